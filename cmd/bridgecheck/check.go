@@ -2,9 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"bridgecheck/sim"
@@ -26,8 +23,6 @@ func (*checkCmd) Help() string {
 	return "Example: bridgecheck check --seeds 100000 --seed 1"
 }
 
-const maxJobs = 1024
-
 func (c *checkCmd) Run(s *session) (err error) {
 	options := sim.Options{
 		First: (*uint64)(c.Seed), Shard: c.Shard.index, Shards: c.Shard.count,
@@ -36,14 +31,11 @@ func (c *checkCmd) Run(s *session) (err error) {
 	if options.Subject, err = c.resolve(); err != nil {
 		return err
 	}
-	err = errors.Join(
-		positive("--seeds", c.Seeds, &options.Seeds), positive("--duration", c.Duration, &options.Duration), positive("--jobs", c.Jobs, &options.Jobs))
-	switch {
-	case err != nil:
+	err = errors.Join(positive("--seeds", c.Seeds, &options.Seeds), positive("--duration", c.Duration, &options.Duration), jobs(c.Jobs, &options.Jobs))
+	if err != nil {
 		return err
-	case options.Jobs > maxJobs:
-		return fmt.Errorf("--jobs is %d at most", maxJobs)
-	case c.Shard.count > 1 && c.Seed == nil:
+	}
+	if c.Shard.count > 1 && c.Seed == nil {
 		// Shards start apart, so they can agree on a first seed only if it is fixed.
 		options.First = new(uint64(1))
 	}
@@ -55,43 +47,4 @@ func (c *checkCmd) Run(s *session) (err error) {
 	run := sim.Check(s.ctx, options)
 	meter.close()
 	return s.publish(c.output, run)
-}
-
-func positive[T int | int64 | time.Duration](flag string, given, into *T) error {
-	if given == nil {
-		return nil
-	}
-	if *into = *given; *given <= 0 {
-		return fmt.Errorf("%s must be above zero, or nothing would be checked", flag)
-	}
-	return nil
-}
-
-// seed is a decimal number, or the start of a commit hash.
-type seed uint64
-
-// seedDigits keeps a seed below 2^53, so that any JSON reader gets it right.
-const seedDigits = 12
-
-func (s *seed) UnmarshalText(text []byte) error {
-	n, err := strconv.ParseUint(string(text), 10, 64)
-	if err != nil && len(text) >= 7 && strings.Trim(strings.ToLower(string(text)), "0123456789abcdef") == "" {
-		n, err = strconv.ParseUint(string(text[:min(len(text), seedDigits)]), 16, 64)
-	}
-	if *s = seed(n); err != nil {
-		return fmt.Errorf("%q is neither a whole number nor a commit hash", text)
-	}
-	return nil
-}
-
-type shard struct{ index, count int }
-
-func (s *shard) UnmarshalText(text []byte) error {
-	index, count, _ := strings.Cut(string(text), "/")
-	s.index, _ = strconv.Atoi(index) // What is not a number is zero, or too large, and fails below.
-	s.count, _ = strconv.Atoi(count)
-	if s.index < 1 || s.index > s.count || s.count > 1_000_000 {
-		return fmt.Errorf("%q is not like 2/8: shards count from 1, up to a million", text)
-	}
-	return nil
 }

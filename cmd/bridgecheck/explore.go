@@ -33,24 +33,23 @@ const (
 )
 
 func (c *exploreCmd) Run(s *session) (err error) {
-	options := explore.Options{
-		Name: strings.ToLower(c.Preset), Goroutines: runtime.GOMAXPROCS(0), MemoryBytes: c.Memory << 20, Out: c.Out,
-		Progress: func(line string) { fmt.Fprintln(os.Stderr, line) },
-	}
-	var known bool
-	if options.Preset, known = explore.Presets[options.Name]; !known {
+	name := strings.ToLower(c.Preset)
+	preset, known := explore.Presets[name]
+	if !known {
 		return fmt.Errorf("--preset: there is no preset %q; use small, ci or deep", c.Preset)
+	}
+	if c.Memory < 1 || c.Memory > maxMemoryMiB {
+		return fmt.Errorf("--memory is a number of MiB from 1 to %d", maxMemoryMiB)
+	}
+	options := explore.Options{
+		Name: name, Preset: preset, Goroutines: runtime.GOMAXPROCS(0), MemoryBytes: c.Memory << 20, Out: c.Out,
+		Progress: func(line string) { fmt.Fprintln(os.Stderr, line) },
 	}
 	if options.Without, err = explore.ParseWaivers(c.Without); err != nil {
 		return fmt.Errorf("--without: %w", err)
 	}
-	switch err = errors.Join(positive("--duration", c.Duration, &options.Time), positive("--jobs", c.Jobs, &options.Goroutines)); {
-	case err != nil:
+	if err := errors.Join(positive("--duration", c.Duration, &options.Time), jobs(c.Jobs, &options.Goroutines)); err != nil {
 		return err
-	case options.Goroutines > maxJobs:
-		return fmt.Errorf("--jobs is %d at most", maxJobs)
-	case c.Memory < 1 || c.Memory > maxMemoryMiB:
-		return fmt.Errorf("--memory is a number of MiB from 1 to %d", maxMemoryMiB)
 	}
 	if err := c.prepare(); err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 )
 
 type replayCmd struct {
-	What []string `arg:"" placeholder:"SEED|FILE|DIR" help:"Seeds, scenario files, or folders of them."`
+	What []string `arg:"" name:"seed|file|dir" help:"Seeds, scenario files, or folders of them."`
 	subject
 	HTML bool `name:"html" help:"Also draw the runs, in report.html, and write run.json."`
 	output
@@ -39,6 +39,11 @@ func (c *replayCmd) Run(s *session) (err error) {
 			return fmt.Errorf("%s is the run of a target: add %s, or delete its found-with line to play it on the built-in bridge", scenario.Name, scenario.Target)
 		}
 	}
+	if c.HTML {
+		if err := c.prepare(); err != nil {
+			return err
+		}
+	}
 	run := replay.Run(s.ctx)
 	// Many runs that pass are a list. One is worth reading.
 	if len(replay.Seeds)+len(replay.Scenarios) == 1 && len(run.Traces) == 1 {
@@ -46,7 +51,11 @@ func (c *replayCmd) Run(s *session) (err error) {
 		fmt.Println()
 	} else {
 		for _, scenario := range run.Scenarios {
-			fmt.Printf("%-4s  %s\n", map[bool]string{true: "ok", false: "FAIL"}[scenario.Passed], reports.Plain(scenario.Name))
+			result := "FAIL"
+			if scenario.Passed {
+				result = "ok"
+			}
+			fmt.Printf("%-4s  %s\n", result, reports.Plain(scenario.Name))
 		}
 	}
 	if c.HTML {
