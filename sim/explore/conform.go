@@ -27,7 +27,8 @@ type walker struct {
 func (s *search) conform(ctx context.Context, w *world.World, states int) (transitions int64, _ *counterexample, err error) {
 	walk := walker{graph: s.graph, world: w, expander: s.newExpander(), wanted: sample(s.graph, states)}
 	w.Reset()
-	if err = walk.visit(ctx, 0); w.Failure == nil {
+	err = walk.visit(ctx, 0)
+	if w.Failure == nil {
 		if err == nil && len(walk.wanted) > 0 {
 			err = errNoMove
 		}
@@ -66,7 +67,8 @@ func (k *walker) visit(ctx context.Context, state graph.Index) error {
 	for _, move := range moves.List {
 		step := bounds.Step(here, move)
 		w.Apply(&step)
-		if k.transitions++; w.Failure != nil {
+		k.transitions++
+		if w.Failure != nil {
 			return nil
 		}
 		key := bounds.Encode(k.actual())

@@ -92,7 +92,7 @@ func TestEachWaiverBreaksSomething(t *testing.T) {
 	} {
 		options := small(t)
 		var err error
-		if options.Without, err = ParseWaivers([]string{rules}); err != nil {
+		if options.Without, err = ParseWaivers(strings.Split(rules, ",")); err != nil {
 			t.Fatal(err)
 		}
 		run := Run(t.Context(), options, system)
@@ -109,9 +109,6 @@ func TestEachWaiverBreaksSomething(t *testing.T) {
 				t.Errorf("without %s: the file for %s fails on the real code: %v", rules, failure.Property, broken)
 			}
 		}
-	}
-	if _, err := ParseWaivers([]string{"S3,S9"}); err == nil || !strings.Contains(err.Error(), `"S9"`) {
-		t.Errorf("an unknown rule gives %v", err)
 	}
 }
 
@@ -195,7 +192,8 @@ func TestWhatIsNotFinishedIsInconclusive(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		change(&options, cancel)
 		run := Run(ctx, options, bridge(t))
-		if cancel(); run.Verdict != reports.Inconclusive || !strings.Contains(strings.Join(run.Problems, "\n"), want) {
+		cancel()
+		if run.Verdict != reports.Inconclusive || !strings.Contains(strings.Join(run.Problems, "\n"), want) {
 			t.Errorf("%s: %s, problems %q", want, run.Verdict, run.Problems)
 		}
 	}

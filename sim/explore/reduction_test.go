@@ -59,7 +59,8 @@ func TestUnreducedSearchHasTheSameCanonicalForms(t *testing.T) {
 				plain.Fill(&moves, n)
 				for _, move := range moves.List {
 					m.start(n)
-					if plain.Play(m, n.Writer, move); !m.changed {
+					plain.Play(m, n.Writer, move)
+					if !m.changed {
 						continue
 					}
 					if whole := fmt.Sprint(*m.node); !seen[whole] {
@@ -67,7 +68,8 @@ func TestUnreducedSearchHasTheSameCanonicalForms(t *testing.T) {
 					}
 				}
 			}
-			if level = next; !maps.Equal(forms, keysWithin(reduced, depth)) {
+			level = next
+			if !maps.Equal(forms, keysWithin(reduced, depth)) {
 				t.Fatalf("%s, within %d moves: %d canonical forms, but the reduced search has %d", c.Name, depth, len(forms), len(keysWithin(reduced, depth)))
 			}
 		}
@@ -79,7 +81,8 @@ func TestDecodedStatesKeepTheirKeys(t *testing.T) {
 		g, s := searched(t, c, true), space.New(c.Bounds, true)
 		var n space.Node
 		for i := range graph.Index(g.Len()) {
-			if s.Decode(g.Key(i), &n); s.Encode(&n) != g.Key(i) {
+			s.Decode(g.Key(i), &n)
+			if s.Encode(&n) != g.Key(i) {
 				t.Fatalf("%s: the key %x decodes to a state with another: %v", c.Name, g.Key(i), n)
 			}
 		}

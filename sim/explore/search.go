@@ -104,7 +104,8 @@ func (e *expander) expand(at graph.Index, key graph.Key, emit func(graph.Key, gr
 		}
 		label := graph.Outside
 		if watched {
-			if label = starving(move, outcome); label == graph.Fair {
+			label = starving(move, outcome)
+			if label == graph.Fair {
 				e.tallies[starvationAt].exercised++
 			}
 		}

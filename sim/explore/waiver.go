@@ -18,16 +18,14 @@ var waivers = []waiver{
 	{"B3", model.NoGenerationGuard}, {"S3-leased", model.NoLeasedBarrier}, {"S4-leased", model.NoLeasedPair},
 }
 
-// ParseWaivers reads the names of rules to turn off, in any letter case. An element may list several.
-func ParseWaivers(lists []string) (without model.Waiver, err error) {
-	for _, list := range lists {
-		for name := range strings.SplitSeq(list, ",") {
-			i := slices.IndexFunc(waivers, func(w waiver) bool { return strings.EqualFold(w.name, strings.TrimSpace(name)) })
-			if i < 0 {
-				return 0, fmt.Errorf("%q cannot be turned off; use any of %s", name, waiverNames(^model.Waiver(0)))
-			}
-			without |= waivers[i].bit
+// ParseWaivers reads the names of rules to turn off, in any letter case.
+func ParseWaivers(names []string) (without model.Waiver, err error) {
+	for _, name := range names {
+		i := slices.IndexFunc(waivers, func(w waiver) bool { return strings.EqualFold(w.name, strings.TrimSpace(name)) })
+		if i < 0 {
+			return 0, fmt.Errorf("%q cannot be turned off; use any of %s", name, waiverNames(^model.Waiver(0)))
 		}
+		without |= waivers[i].bit
 	}
 	return without, nil
 }

@@ -43,16 +43,19 @@ func (g *Graph) FairCycle() []Index {
 // The search keeps its own stack, since a path can be as long as the graph is large.
 func components(count int, leaving func(Index) []link) []uint32 {
 	type frame struct {
-		state     Index
-		next, low uint32
+		state Index
+		next  uint32 // Of the state's links, the one to follow next.
+		low   uint32 // The earliest visit that it is known to lead back to.
 	}
 	order, component := make([]uint32, count), make([]uint32, count)
 	var visited uint32
-	var open []Index
+	var open []Index // Visited, and in no component yet.
 	var frames []frame
 	enter := func(state Index) {
 		visited++
-		order[state], open, frames = visited, append(open, state), append(frames, frame{state, 0, visited})
+		order[state] = visited
+		open = append(open, state)
+		frames = append(frames, frame{state: state, low: visited})
 	}
 	for root := range Index(count) {
 		if order[root] == 0 {
@@ -62,14 +65,16 @@ func components(count int, leaving func(Index) []link) []uint32 {
 			top := &frames[len(frames)-1]
 			if links := leaving(top.state); int(top.next) < len(links) {
 				to := links[top.next].to
-				if top.next++; order[to] == 0 {
+				top.next++
+				if order[to] == 0 {
 					enter(to)
 				} else if component[to] == 0 {
 					top.low = min(top.low, order[to])
 				}
 				continue
 			}
-			if frames = frames[:len(frames)-1]; top.low < order[top.state] {
+			frames = frames[:len(frames)-1]
+			if top.low < order[top.state] {
 				frames[len(frames)-1].low = min(frames[len(frames)-1].low, top.low)
 				continue
 			}

@@ -79,7 +79,8 @@ func TestFairCycleAgreesWithBruteForce(t *testing.T) {
 			}
 			for range 2 {
 				e := edge{random.Uint64N(size), []Label{Outside, Outside, Inside, Inside, Fair}[random.IntN(5)]}
-				if edges[from] = append(edges[from], e); e.label != Outside {
+				edges[from] = append(edges[from], e)
+				if e.label != Outside {
 					distance[from][e.to] = 1
 				}
 			}

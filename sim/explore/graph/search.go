@@ -62,7 +62,8 @@ func Search(ctx context.Context, initial Key, options Options) (*Graph, error) {
 				}
 			}
 		}
-		if done = end; options.Progress != nil {
+		done = end
+		if options.Progress != nil {
 			options.Progress(done, g.count)
 		}
 	}

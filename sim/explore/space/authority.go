@@ -10,16 +10,19 @@ const (
 // encodeAuthority drops the epoch and the transport generation: a lease is only
 // ever compared with the current ones. Of the replica it keeps whether it lags.
 func (s *Space) encodeAuthority(b *bits, n *Node) {
-	if b.putFlag(n.Writer == protocol.HostBridge); !s.Authority {
+	b.putFlag(n.Writer == protocol.HostBridge)
+	if !s.Authority {
 		return
 	}
 	b.putFlag(n.Qualified.Has(mutator))
-	if b.putFlag(len(n.Replicas) > 0); len(n.Replicas) > 0 {
+	b.putFlag(len(n.Replicas) > 0)
+	if len(n.Replicas) > 0 {
 		b.putFlag(n.Replicas[0].Generation < int64(len(n.Events)))
 	}
 	for _, poll := range s.polls {
 		worker := protocol.Find(n.Workers, poll.Worker)
-		if b.putFlag(worker != nil); worker != nil {
+		b.putFlag(worker != nil)
+		if worker != nil {
 			s.putDeadline(b, n, worker.PolledAt+protocol.HealthyPollSeconds, protocol.HealthyPollSeconds)
 		}
 	}

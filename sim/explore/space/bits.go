@@ -34,7 +34,8 @@ func (b *bits) claim(most int) (word, shift uint) {
 		b.used = 64
 	}
 	word, shift = b.used/64, b.used%64
-	if b.used += width; b.used >= 128 {
+	b.used += width
+	if b.used >= 128 {
 		panic("these bounds need more bits than a key has")
 	}
 	return word, shift

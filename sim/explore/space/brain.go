@@ -57,7 +57,8 @@ func holderOf(task *protocol.Task) int { return agentIndex(task.Holder) }
 func (s *Space) encodeBrain(b *bits, n *Node) {
 	for i := range s.Agents {
 		agent := protocol.Find(n.Agents, agents[i].ID)
-		if b.putFlag(agent != nil); agent != nil && s.Instances > 0 {
+		b.putFlag(agent != nil)
+		if agent != nil && s.Instances > 0 {
 			s.putDeadline(b, n, agent.SeenAt+protocol.RecentAgentSeconds, protocol.RecentAgentSeconds)
 		}
 	}
@@ -68,7 +69,8 @@ func (s *Space) encodeBrain(b *bits, n *Node) {
 	for i := range n.Tasks {
 		task := &n.Tasks[i]
 		b.put(slices.Index(taskStates, task.State), len(taskStates)-1)
-		if b.putFlag(task.Guards != ""); task.State == protocol.TaskLeased {
+		b.putFlag(task.Guards != "")
+		if task.State == protocol.TaskLeased {
 			b.put(holderOf(task), s.Agents-1)
 			s.putDeadline(b, n, task.ExpiresAt, taskLeaseSeconds)
 		}
@@ -84,7 +86,8 @@ func (s *Space) decodeBrain(b *bits, n *Node) {
 		if !b.flag() {
 			continue
 		}
-		if agent.SeenAt = n.Now - protocol.RecentAgentSeconds; s.Instances > 0 {
+		agent.SeenAt = n.Now - protocol.RecentAgentSeconds
+		if s.Instances > 0 {
 			agent.SeenAt = s.deadline(b, n, protocol.RecentAgentSeconds) - protocol.RecentAgentSeconds
 		}
 		n.Agents = append(n.Agents, agent)
@@ -98,14 +101,16 @@ func (s *Space) decodeBrain(b *bits, n *Node) {
 	for i := range b.take(len(s.Tasks) + 1) {
 		task := *taskAt(s.Tasks, i)
 		task.Workstream, task.FirstDependsOn, task.LeaseGeneration = workstream, task.DependsOn, 2
-		if task.State = taskStates[b.take(len(taskStates)-1)]; b.flag() {
+		task.State = taskStates[b.take(len(taskStates)-1)]
+		if b.flag() {
 			task.Guards = guard
 		}
 		if task.State == protocol.TaskLeased {
 			task.Holder = agents[b.take(s.Agents-1)].ID
 			task.ExpiresAt = s.deadline(b, n, taskLeaseSeconds)
 		}
-		if n.Tasks = append(n.Tasks, task); i == len(s.Tasks) {
+		n.Tasks = append(n.Tasks, task)
+		if i == len(s.Tasks) { // The child, on which its parent waits.
 			n.Tasks[0].DependsOn = n.Tasks[0].DependsOn.With(child.ID)
 		}
 	}

@@ -120,10 +120,12 @@ func (s *Space) holderMoves(m *Moves, n *Node, index int) {
 	if !s.Edits {
 		return
 	}
-	note, delegate := renew, renew
+	note := renew
 	note.name, note.text = protocol.CmdCheckpoint, otherThan(task.Checkpoint)
 	s.run(m, n, note)
-	if delegate.name = protocol.CmdDelegateTask; index == 0 && len(n.Tasks) >= len(s.Tasks) {
+	if index == 0 && len(n.Tasks) >= len(s.Tasks) {
+		delegate := renew
+		delegate.name = protocol.CmdDelegateTask
 		s.run(m, n, delegate)
 		delegate.set = protocol.SetOf(task.ID) // A cycle.
 		s.run(m, n, delegate)

@@ -14,11 +14,13 @@ func beat(instance, agent int, state protocol.InstanceState) protocol.Beat {
 func (s *Space) encodeHeartbeats(b *bits, n *Node) {
 	for _, id := range instances[:s.Instances] {
 		row := protocol.Find(n.Heartbeats, id)
-		if b.putFlag(row != nil); row == nil {
+		b.putFlag(row != nil)
+		if row == nil {
 			continue
 		}
 		b.put(agentIndex(row.Agent), s.Agents-1)
-		if b.putFlag(row.State == protocol.Running); row.State == protocol.Running {
+		b.putFlag(row.State == protocol.Running)
+		if row.State == protocol.Running {
 			s.putDeadline(b, n, row.ExpiresAt, protocol.HeartbeatSeconds)
 		}
 	}

@@ -10,9 +10,6 @@ import (
 
 var workers = [...]string{"w1", "w2", "w3", "w4", "w5", "w6", "w7", "w8"}
 
-// MaxWorkers is the most that Bounds.Workers can be.
-const MaxWorkers = len(workers)
-
 const (
 	process = "p1"
 	maxRows = 100 // A shortest path adds far fewer.
@@ -36,7 +33,8 @@ func (s *Space) prepareQueue() {
 	for _, kind := range s.Kinds {
 		ids := make([]string, maxRows)
 		for row := range ids {
-			if ids[row] = fmt.Sprintf("j%02d-%s", row+1, kind.Name); kind.CutsIn {
+			ids[row] = fmt.Sprintf("j%02d-%s", row+1, kind.Name)
+			if kind.CutsIn {
 				ids[row] = fmt.Sprintf("a%02d-%s", maxRows-1-row, kind.Name)
 			}
 		}
@@ -93,7 +91,7 @@ func ownerOf(job *protocol.Job) int { return slices.Index(workers[:], string(job
 // whether it is later than that of the row before, and at the end whether now is.
 func (s *Space) encodeQueue(b *bits, n *Node) {
 	var created protocol.Time
-	var names [MaxWorkers]int // Workers are numbered, from 1, in the order of their first lease.
+	var names [len(workers)]int // Workers are numbered, from 1, in the order of their first lease.
 	var named int
 	remembered := s.remembered(n)
 	for i := range n.Jobs {
@@ -104,7 +102,8 @@ func (s *Space) encodeQueue(b *bits, n *Node) {
 		b.put(int(phaseOf(n, job)), int(noMoreRows))
 		b.put(s.kindOf(job), len(s.Kinds)-1)
 		b.putFlag(job.CreatedAt > created)
-		if created = job.CreatedAt; job.State != protocol.Leased {
+		created = job.CreatedAt
+		if job.State != protocol.Leased {
 			continue
 		}
 		owner := ownerOf(job)
@@ -168,7 +167,7 @@ func (s *Space) decodeLease(b *bits, n *Node, job *protocol.Job, at phase) {
 
 func (s *Space) queueMoves(m *Moves, n *Node) {
 	var open int
-	var holds [MaxWorkers]bool
+	var holds [len(workers)]bool
 	for i := range n.Jobs {
 		job := &n.Jobs[i]
 		if !job.State.Terminal() {

@@ -20,12 +20,12 @@ type Bounds struct {
 
 	Kinds      []Kind // The jobs that clients enqueue.
 	Open       int    // How many are READY or LEASED at once.
-	Workers    int
-	Timeouts   bool // A worker may report a timeout for a job that it has not executed.
-	Late       bool // The lease and the ID of the newest finished job are presented again.
-	Forgeries  bool // Leases are presented with each fence wrong, and a second process polls.
-	HandLeases bool // Plain SQL inserts LEASED rows.
-	Authority  bool // Workers serve the two writers in turn, operators act, and health is read.
+	Workers    int    // Up to 8.
+	Timeouts   bool   // A worker may report a timeout for a job that it has not executed.
+	Late       bool   // The lease and the ID of the newest finished job are presented again.
+	Forgeries  bool   // Leases are presented with each fence wrong, and a second process polls.
+	HandLeases bool   // Plain SQL inserts LEASED rows.
+	Authority  bool   // Workers serve the two writers in turn, operators act, and health is read.
 
 	// Without Kinds, Brain commands run whole: enqueue, poll, execute and result are one move.
 	Agents    int

@@ -17,7 +17,8 @@ func (s *Space) Step(n *Node, move Move) scenarios.Step {
 	step := scenarios.Step{Actor: "operator", Verb: scenarios.Verb(move.Op.Verb())}
 	switch op := move.Op.(type) {
 	case *protocol.Enqueue:
-		if spellJob(&step, op); move.Whole {
+		spellJob(&step, op)
+		if move.Whole {
 			step.Verb, step.Name = scenarios.Run, ""
 		}
 	case *protocol.Insert:
