@@ -101,8 +101,7 @@ func (s *shrinker) mergeNames() bool {
 		for _, k := range []kind{jobs, agents, tasks, facts} {
 			name := k.defines(&s.steps[at])
 			for _, other := range k.names(s.steps) {
-				if name != "" && other != name &&
-					s.tryLessOne(&shrinker{steps: k.rename(s.steps, []string{name}, func(int) string { return other })}, at) {
+				if name != "" && other != name && s.tryLessOne(k.rename(s.steps, []string{name}, func(int) string { return other }), at) {
 					return true
 				}
 			}

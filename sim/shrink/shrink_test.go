@@ -92,3 +92,20 @@ func TestShrinkDropsAPauseThatOnlyReorders(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestFolds(t *testing.T) {
+	for _, c := range []struct {
+		fold        func([]scenarios.Step, int) []scenarios.Step
+		steps, want string
+	}{
+		{foldResume, "p poll w !pause\nc health\np resume", "c health\np poll w"},
+		{foldResume, "p work w !pause=1\nc health\np resume !pause=2", "p work w !pause=3\nc health"},
+		{foldResult, "p poll w\np execute a\np execute b\np execute a\np result a", "p work w\np execute b"},
+	} {
+		steps := parse(t, c.steps)
+		got, want := scenarios.Scenario{Steps: c.fold(steps, len(steps)-1)}, scenarios.Scenario{Steps: parse(t, c.want)}
+		if got.String() != want.String() {
+			t.Errorf("%q folds to:\n%s", c.steps, &got)
+		}
+	}
+}

@@ -8,6 +8,33 @@ import (
 	"bridgecheck/scenarios"
 )
 
+func (s *shrinker) simplifySteps() (progress bool) {
+	for i := 0; i < len(s.steps); i++ {
+		for i < len(s.steps) && s.simplifyStep(i) {
+			progress = true
+		}
+		// Two jumps in a row are one.
+		if i > 0 && i < len(s.steps) && s.steps[i].Verb == scenarios.Jump && s.steps[i-1].Verb == scenarios.Jump {
+			merged := slices.Delete(slices.Clone(s.steps), i, i+1)
+			merged[i-1].Seconds += s.steps[i].Seconds
+			progress = s.try(merged) || progress
+		}
+	}
+	return progress
+}
+
+func (s *shrinker) simplifyStep(i int) bool {
+	for _, simpler := range simplifications(s.steps[i]) {
+		changed := slices.Clone(s.steps)
+		changed[i] = simpler
+		// No step is dropped, but a resume goes with its pause.
+		if s.try(without(changed, func(int) bool { return false })) {
+			return true
+		}
+	}
+	return false
+}
+
 // simplifications returns steps that each are plainer than step in one way.
 func simplifications(step scenarios.Step) (simpler []scenarios.Step) {
 	add := func(change func(*scenarios.Step)) {
