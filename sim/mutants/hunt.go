@@ -50,6 +50,10 @@ type mutant struct {
 // does not apply or build, or the source fails without any bug.
 func (h *Hunt) Run(ctx context.Context) (*reports.Run, error) {
 	started := time.Now()
+	// A hunt that stops early must not leave an earlier verdict to be taken for its own.
+	if err := reports.Clear(h.Out); err != nil {
+		return nil, err
+	}
 	var stale error
 	for _, bug := range h.Bugs {
 		_, err := bug.Apply(os.DirFS(h.Root))
@@ -77,9 +81,10 @@ func (h *Hunt) Run(ctx context.Context) (*reports.Run, error) {
 
 // begin checks the source as it stands. If that failed, every bug would seem to be caught.
 func (h *Hunt) begin(ctx context.Context, sound mutant) (err error) {
-	if h.sound = sound.program; sound.err != nil {
+	if sound.err != nil {
 		return sound.err
 	}
+	h.sound = sound.program
 	out := filepath.Join(h.Out, "no-bug")
 	h.run, err = h.sound.Record(ctx, out, "check", "--seeds-only", "--seed", fmt.Sprint(h.First), "--seeds", fmt.Sprint(soundSeeds))
 	if err != nil {
@@ -108,14 +113,18 @@ func (h *Hunt) buildAll(ctx context.Context, bugs []planted.Bug) []mutant {
 
 func (h *Hunt) build(ctx context.Context, bug *planted.Bug) mutant {
 	files, err := bug.Apply(os.DirFS(h.Root))
-	m := mutant{Bug: bug, err: err}
-	if m.err == nil {
-		m.overlay, m.err = NewOverlay(h.Root, files)
+	if err != nil {
+		return mutant{Bug: bug, err: err}
 	}
-	if pkg, _, isTest := strings.Cut(bug.Test, " "); m.err == nil && isTest {
-		m.program, m.err = m.overlay.BuildTest(ctx, pkg)
-	} else if m.err == nil {
-		m.program, m.err = m.overlay.Build(ctx, harness)
+	overlay, err := NewOverlay(h.Root, files)
+	if err != nil {
+		return mutant{Bug: bug, err: err}
+	}
+	m := mutant{Bug: bug, overlay: overlay}
+	if pkg, _, isTest := strings.Cut(bug.Test, " "); isTest {
+		m.program, m.err = overlay.BuildTest(ctx, pkg)
+	} else {
+		m.program, m.err = overlay.Build(ctx, harness)
 	}
 	return m
 }
@@ -162,7 +171,8 @@ func (h *Hunt) search(ctx context.Context, m mutant, result *reports.Bug) error 
 	for _, problem := range run.Problems {
 		h.problem("%s: %s", m.Name, problem)
 	}
-	if result.Seconds = run.WallSeconds; len(run.Failures) == 0 {
+	result.Seconds = run.WallSeconds
+	if len(run.Failures) == 0 {
 		return nil
 	}
 	failure := slices.MinFunc(run.Failures, func(a, b reports.Failure) int { return a.Steps - b.Steps })
@@ -183,8 +193,13 @@ func (h *Hunt) search(ctx context.Context, m mutant, result *reports.Bug) error 
 	}
 	result.CaughtBy, result.Steps = failure.Property, failure.Steps
 	result.Troubled = slices.ContainsFunc(failure.Trace.Frames, func(f reports.Frame) bool { return f.Paused || f.Fault != "" })
+	return h.searchAlone(ctx, m, scratch, result)
+}
 
+// searchAlone has each invariant that the bug names catch it with all the others off.
+func (h *Hunt) searchAlone(ctx context.Context, m mutant, scratch string, result *reports.Bug) (err error) {
 	for _, id := range m.Alone {
+		var run *reports.Run
 		if id == properties.Expectations { // Only written scenarios state their replies.
 			run, err = m.program.Record(ctx, scratch, "replay", "--html", filepath.Join(h.Root, "scenarios"), "--only", id)
 		} else {
@@ -237,8 +252,7 @@ func (h *Hunt) requireEveryInvariant() {
 		return
 	}
 	for _, property := range properties.Table {
-		proved := slices.ContainsFunc(h.run.Bugs, func(bug reports.Bug) bool { return slices.Contains(bug.Alone, property.ID) })
-		if !proved && !strings.HasPrefix(property.ID, "law-") { // The laws run apart from the seeds.
+		if !slices.ContainsFunc(h.run.Bugs, func(bug reports.Bug) bool { return slices.Contains(bug.Alone, property.ID) }) {
 			h.problem("%s catches no bug alone", property.ID)
 		}
 	}

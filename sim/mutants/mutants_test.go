@@ -1,6 +1,7 @@
 package mutants
 
 import (
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -43,10 +44,17 @@ func TestOverlayReplacesCodeAndEmbeddedFiles(t *testing.T) {
 	}
 }
 
-func TestAStalePatchStopsTheHunt(t *testing.T) {
-	hunt := Hunt{Root: "../..", Log: io.Discard, Bugs: []planted.Bug{{Name: "old", Patches: []planted.Patch{{File: "impl/bridge.go", Old: "no such text"}}}}}
+func TestAStalePatchStopsTheHuntAndLeavesNoVerdict(t *testing.T) {
+	out := t.TempDir()
+	if err := reports.Write(out, &reports.Run{Verdict: reports.Pass}); err != nil {
+		t.Fatal(err)
+	}
+	hunt := Hunt{Root: "../..", Out: out, Log: io.Discard, Bugs: []planted.Bug{{Name: "old", Patches: []planted.Patch{{File: "impl/bridge.go", Old: "no such text"}}}}}
 	if _, err := hunt.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "old no longer applies") {
 		t.Errorf("got %v", err)
+	}
+	if _, err := reports.Read(out); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("reading the earlier record gives %v", err)
 	}
 }
 
@@ -58,7 +66,8 @@ func TestAnInvariantThatCatchesNothingAloneIsAProblem(t *testing.T) {
 		}
 	}
 	hunt := Hunt{Whole: true, run: &reports.Run{Bugs: []reports.Bug{bug}}}
-	if hunt.requireEveryInvariant(); len(hunt.run.Problems) != 1 || !strings.HasPrefix(hunt.run.Problems[0], "single-flight") {
+	hunt.requireEveryInvariant()
+	if len(hunt.run.Problems) != 1 || !strings.HasPrefix(hunt.run.Problems[0], "single-flight") {
 		t.Errorf("got %q", hunt.run.Problems)
 	}
 }

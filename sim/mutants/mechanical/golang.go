@@ -97,7 +97,11 @@ func (f *goFile) expression(node ast.Expr, stack []ast.Node) bool {
 		return false
 	}
 	for _, value := range f.forcedValues(node, stack) {
-		f.mutate(node, f.text(node), strconv.FormatBool(value), map[bool]string{true: "(active.On(§) || (", false: "(!active.On(§) && ("}[value], "))")
+		before := "(!active.On(§) && ("
+		if value {
+			before = "(active.On(§) || ("
+		}
+		f.mutate(node, f.text(node), strconv.FormatBool(value), before, "))")
 	}
 	switch node := node.(type) {
 	case *ast.BinaryExpr:

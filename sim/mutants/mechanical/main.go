@@ -3,16 +3,13 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -34,16 +31,7 @@ const firstSeeds = 48
 func main() {
 	var c cli
 	kong.Parse(&c, kong.Name("go run ./sim/mutants/mechanical"), kong.Description("Mutates impl, and fails unless each mutant is caught or explained."))
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	passed, err := c.run(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "mechanical:", err)
-		os.Exit(2)
-	}
-	if !passed {
-		os.Exit(1)
-	}
+	mutants.Main("mechanical", c.run)
 }
 
 func (c *cli) run(ctx context.Context) (passed bool, err error) {
@@ -137,13 +125,6 @@ func (c *cli) try(court *court, chosen []*mutant, explained map[string]string) e
 	return c.save(chosen)
 }
 
-func (m *mutant) fate() string {
-	if m.void {
-		return "void"
-	}
-	return cmp.Or(m.judge, "alive")
-}
-
 func (c *cli) save(chosen []*mutant) error {
 	table := []byte("mutant\tfate\tby\n")
 	for _, m := range chosen {
@@ -155,7 +136,8 @@ func (c *cli) save(chosen []*mutant) error {
 func score(chosen []*mutant, explained map[string]string) {
 	fates, reasons := map[string]int{}, map[string]int{}
 	for _, m := range chosen {
-		if fates[m.fate()]++; m.fate() == "alive" {
+		fates[m.fate()]++
+		if m.alive() {
 			reasons[explained[m.name]]++
 		}
 	}

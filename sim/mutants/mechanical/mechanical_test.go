@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"bridgecheck/sim/mutants"
 	"bridgecheck/sim/mutants/mechanical/active"
 )
 
@@ -70,6 +71,26 @@ func TestSQLMutants(t *testing.T) {
 	}
 	if got := active.SQL(marked); got != query {
 		t.Errorf("with no mutant on, the statement is %s", got)
+	}
+}
+
+// The overlay finds some of its places by pattern, so an edit of impl can break it unseen.
+func TestTheSourceCompilesWithEveryMutantInIt(t *testing.T) {
+	root, err := mutants.Root(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := newSchemata(t.Context(), root)
+	if err != nil {
+		t.Fatal(err)
+	}
+	overlay, err := mutants.NewOverlay(root, s.files)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer overlay.Close()
+	if _, err := overlay.Build(t.Context(), "./cmd/bridgecheck"); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -31,6 +31,15 @@ type mutant struct {
 	void   bool   // It does not start, or SQLite refuses its SQL.
 }
 
+func (m *mutant) alive() bool { return m.judge == "" && !m.void }
+
+func (m *mutant) fate() string {
+	if m.void {
+		return "void"
+	}
+	return cmp.Or(m.judge, "alive")
+}
+
 // schemata is the source with every mutant in it, each behind its own switch.
 type schemata struct {
 	mutants []*mutant
@@ -41,7 +50,8 @@ type schemata struct {
 // add returns the number of a new mutant.
 func (s *schemata) add(place, from, to string) int {
 	name := fmt.Sprintf("%s: %s => %s", place, brief(from), brief(to))
-	if s.names[name]++; s.names[name] > 1 {
+	s.names[name]++
+	if s.names[name] > 1 {
 		name += fmt.Sprintf(" #%d", s.names[name])
 	}
 	s.mutants = append(s.mutants, &mutant{number: len(s.mutants), name: name})

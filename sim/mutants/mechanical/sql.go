@@ -157,7 +157,8 @@ func clause(words []word) []word { return words[:outer(words, clauseEnd.MatchStr
 func split(words []word, separator string) (parts [][]word) {
 	for {
 		i := outer(words, func(text string) bool { return text == separator })
-		if parts = append(parts, words[:i]); i == len(words) {
+		parts = append(parts, words[:i])
+		if i == len(words) {
 			return parts
 		}
 		words = words[i+1:]

@@ -20,7 +20,8 @@ func parseSurvivors(text string) (map[string]string, error) {
 		switch start, reason, _ := strings.Cut(name, ": "); {
 		case name == "" || name[0] == '#':
 		case line[0] != ' ' && line[0] != '\t':
-			if kind = start; reason == "" || !slices.Contains(reasonKinds, kind) {
+			kind = start
+			if reason == "" || !slices.Contains(reasonKinds, kind) {
 				return nil, fmt.Errorf("survivors.txt:%d: a reason is one of %q, a colon and a sentence", i+1, reasonKinds)
 			}
 		case kind == "" || kinds[name] != "":
@@ -37,10 +38,10 @@ var reasonKinds = []string{"equivalent", "redundant", "speed", "message", "elsew
 // complaints compares the explanations with the fate of the mutants that were tried.
 func complaints(explained map[string]string, all, tried []*mutant) (found []string) {
 	for _, m := range tried {
-		switch survived := m.judge == "" && !m.void; {
-		case survived && explained[m.name] == "":
+		switch {
+		case m.alive() && explained[m.name] == "":
 			found = append(found, "UNEXPLAINED  "+m.name)
-		case !survived && explained[m.name] != "":
+		case !m.alive() && explained[m.name] != "":
 			found = append(found, fmt.Sprintf("STALE  %s  (%s)", m.name, m.by))
 		}
 	}

@@ -19,7 +19,7 @@ type failure struct {
 }
 
 func alive(mutants []*mutant) []*mutant {
-	return slices.DeleteFunc(slices.Clone(mutants), func(m *mutant) bool { return m.judge != "" || m.void })
+	return slices.DeleteFunc(slices.Clone(mutants), func(m *mutant) bool { return !m.alive() })
 }
 
 // try runs some cases on every mutant that is still alive, up to size of them at once.

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -22,23 +20,14 @@ type cli struct {
 	Bug    []string      `placeholder:"NAME" help:"Plant only these bugs."`
 	List   bool          `help:"List the bugs, and run nothing."`
 	Seed   *uint64       `placeholder:"FIRST" help:"The first seed of every search (default: random)."`
-	Budget time.Duration `default:"60s" help:"How long to search before a bug counts as a survivor."`
+	Budget time.Duration `default:"60s" placeholder:"D" help:"How long to search before a bug counts as a survivor (default: ${default})."`
 	Out    string        `default:"out/mutants" placeholder:"DIR" help:"The folder for the record (default: ${default})."`
 }
 
 func main() {
 	var c cli
 	kong.Parse(&c, kong.Name("go run ./sim/mutants/run"), kong.Description("Plants bugs in impl, and fails unless the harness catches them all."))
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	passed, err := c.run(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "mutants:", err)
-		os.Exit(2)
-	}
-	if !passed {
-		os.Exit(1)
-	}
+	mutants.Main("mutants", c.run)
 }
 
 func (c *cli) run(ctx context.Context) (passed bool, err error) {

@@ -50,9 +50,11 @@ func Resolve(text string, on func(int) bool) string {
 	for i, piece := range pieces {
 		if m := mark.FindStringSubmatch(piece); m != nil {
 			n, _ := strconv.Atoi(m[1]) // They are digits.
-			if pieces[i] = m[3] + piece[len(m[0]):]; on(n) {
-				pieces[i] = m[2] + piece[len(m[0]):]
+			choice := m[3]
+			if on(n) {
+				choice = m[2]
 			}
+			pieces[i] = choice + piece[len(m[0]):]
 		}
 	}
 	return strings.Join(pieces, "")
@@ -61,7 +63,8 @@ func Resolve(text string, on func(int) bool) string {
 // Turn ends an endless loop sooner than a watchdog would, and before it fills the memory.
 // The limit is above the number of strings that a payload can hold.
 func Turn(turns *int) {
-	if *turns++; *turns > 1<<19 {
+	*turns++
+	if *turns > 1<<19 {
 		panic("the loop does not end")
 	}
 }
