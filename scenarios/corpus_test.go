@@ -41,7 +41,8 @@ func TestCorpusPassesAndNamesEveryRule(t *testing.T) {
 		w.Play(s.Steps)
 		w.Drain()
 		w.End()
-		if w.WithoutHeartbeats(); w.Failure != nil {
+		w.WithoutHeartbeats()
+		if w.Failure != nil {
 			t.Errorf("%s:%d: %s: %s", s.Name, w.Failure.Line, w.Failure.Property, w.Failure.Message)
 		}
 	}
@@ -69,7 +70,8 @@ func TestScenarioThatDoesNotApplyFails(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if w.Play(s.Steps); (w.Failure == nil) != (want == "") || want != "" && !strings.Contains(w.Failure.Message, want) {
+		w.Play(s.Steps)
+		if (w.Failure == nil) != (want == "") || want != "" && !strings.Contains(w.Failure.Message, want) {
 			t.Errorf("%q: got %v, want %q", steps, w.Failure, want)
 		}
 	}

@@ -40,7 +40,10 @@ func (s *Step) Append(line []byte) []byte {
 		line = append(line, " !"+s.Fault.String()...)
 	}
 	if len(s.Expect) > 0 {
-		line = appendWords(append(line, " =>"...), s.Expect)
+		line = append(line, " =>"...)
+	}
+	for _, word := range s.Expect {
+		line = AppendWord(append(line, ' '), word)
 	}
 	return line
 }
@@ -58,7 +61,8 @@ func (s *Step) AppendAction(line []byte) []byte {
 		return fmt.Appendf(line, "zone %c%02d:%02d", sign, minutes/60, minutes%60)
 	}
 	form := forms[s.Verb]
-	if line = append(line, s.Verb...); form.name != "" {
+	line = append(line, s.Verb...)
+	if form.name != "" {
 		line = appendOperand(line, s.Name, form.isOption(s.Name))
 	}
 	for _, option := range form.options {
@@ -74,17 +78,11 @@ func (s *Step) AppendAction(line []byte) []byte {
 }
 
 func appendOperand(line []byte, text string, likeOption bool) []byte {
-	if line = append(line, ' '); likeOption {
+	line = append(line, ' ')
+	if likeOption {
 		return strconv.AppendQuote(line, text)
 	}
 	return AppendWord(line, text)
-}
-
-func appendWords(line []byte, words []string) []byte {
-	for _, word := range words {
-		line = AppendWord(append(line, ' '), word)
-	}
-	return line
 }
 
 func (f Fault) String() string {

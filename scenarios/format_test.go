@@ -50,10 +50,10 @@ func anySteps(t *rapid.T) []Step {
 		step.Args, step.Payload = rapid.SliceOfN(anyText, 1, 4).Draw(t, "args"), ""
 	}
 	if verb != Restore && rapid.Bool().Draw(t, "pauses") {
-		step.Pause = Pause{true, rapid.IntRange(0, MaxSteps).Draw(t, "after")}
+		step.Pause = Pause{true, rapid.IntRange(0, maxSteps).Draw(t, "after")}
 	}
 	if verb != Restore && rapid.Bool().Draw(t, "faults") {
-		step.Fault = Fault{rapid.SampledFrom(FaultKinds).Draw(t, "fault"), rapid.IntRange(1, MaxSteps).Draw(t, "at")}
+		step.Fault = Fault{rapid.SampledFrom(FaultKinds).Draw(t, "fault"), rapid.IntRange(1, maxSteps).Draw(t, "at")}
 	}
 	if rapid.Bool().Draw(t, "expects") {
 		step.Expect = rapid.SliceOfN(anyText, 1, 3).Draw(t, "expect")

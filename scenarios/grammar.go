@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -39,9 +40,10 @@ func (v Verb) Options() []Option { return forms[v].options }
 // text is an option that takes any value or, if some are given, one of those.
 func text[T ~string](name string, field func(*Options) *T, allowed ...T) Option {
 	return Option{name, func(o *Options) string { return string(*field(o)) }, func(o *Options, value string) error {
-		if *field(o) = T(value); value != "" && len(allowed) > 0 && !slices.Contains(allowed, T(value)) {
+		if value != "" && len(allowed) > 0 && !slices.Contains(allowed, T(value)) {
 			return fmt.Errorf("%s=%s: use one of %v", name, value, allowed)
 		}
+		*field(o) = T(value)
 		return nil
 	}}
 }
@@ -53,9 +55,7 @@ func number(name string, field func(*Options) *int, least, most int) Option {
 		}
 		return strconv.Itoa(*field(o))
 	}, func(o *Options, value string) (err error) {
-		if *field(o) = 0; value != "" {
-			*field(o), err = bounded(name+"="+value, value, least, most)
-		}
+		*field(o), err = bounded(name+"="+value, cmp.Or(value, "0"), least, most)
 		return err
 	}}
 }
@@ -105,9 +105,10 @@ var (
 		}
 		return ""
 	}, func(o *Options, value string) error {
-		if o.AcceptLag = value == "yes"; !o.AcceptLag && value != "no" && value != "" {
+		if value != "yes" && value != "no" && value != "" {
 			return fmt.Errorf("accept-lag=%s: use yes or no", value)
 		}
+		o.AcceptLag = value == "yes"
 		return nil
 	}}
 )

@@ -17,20 +17,20 @@ import (
 
 // Limits of a file. Each step looks at every row, so a run's cost grows with the square of its length.
 const (
-	MaxBytes = 16 << 20
-	MaxSteps = 10_000
+	maxBytes = 16 << 20
+	maxSteps = 10_000
 
 	LongestJump = 10_000_000 // In seconds.
 )
 
 // Parse reads a scenario. An error names the file, the line and the cause.
 func Parse(name string, r io.Reader) (*Scenario, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("%s: a scenario may have %d MiB at most", name, MaxBytes>>20)
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("%s: a scenario may have %d MiB at most", name, maxBytes>>20)
 	}
 	p := parser{Scenario: &Scenario{Name: name}, paused: map[string]bool{}, delayed: map[string]bool{}}
 	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))) {
@@ -72,8 +72,8 @@ func (p *parser) read(line string) error {
 	case first == "found-with" && len(words) == 2:
 		p.Target = words[1].text
 		return nil
-	case len(p.Steps) == MaxSteps:
-		return fmt.Errorf("a scenario may have %d steps at most", MaxSteps)
+	case len(p.Steps) == maxSteps:
+		return fmt.Errorf("a scenario may have %d steps at most", maxSteps)
 	case first == Clock:
 		return p.clock(words[1:])
 	}
@@ -149,41 +149,48 @@ func (s *Step) readEnding(words []word) (rest []word, err error) {
 		switch {
 		case word.bare && word.text != "=>" && likeArrow(word.text):
 			return nil, fmt.Errorf("%s: an expected reply follows =>, with a space on each side; if this is text, quote it", word.text)
-		case word.quoted || word.text != "=>" && word.text[0] != '!':
-			rest = append(rest, word)
-		case word.text != "=>":
+		case !word.quoted && word.text == "=>":
+			return rest, s.readExpectation(words[i+1:])
+		case word.isTrouble():
 			if err := s.readTrouble(word.text); err != nil {
 				return nil, err
 			}
-		case i+1 == len(words):
-			return nil, errors.New("the expected reply is missing after =>")
 		default:
-			for _, expected := range words[i+1:] {
-				if !expected.quoted && expected.text[0] == '!' {
-					return nil, fmt.Errorf("%s goes before =>", expected.text)
-				}
-				s.Expect = append(s.Expect, expected.text)
-			}
-			return rest, nil
+			rest = append(rest, word)
 		}
 	}
 	return rest, nil
+}
+
+func (s *Step) readExpectation(words []word) error {
+	if len(words) == 0 {
+		return errors.New("the expected reply is missing after =>")
+	}
+	for _, word := range words {
+		if word.isTrouble() {
+			return fmt.Errorf("%s goes before =>", word.text)
+		}
+		s.Expect = append(s.Expect, word.text)
+	}
+	return nil
 }
 
 func (s *Step) readTrouble(text string) (err error) {
 	name, count, counted := strings.Cut(strings.ToLower(text[1:]), "=")
 	switch {
 	case name == "pause" && !s.Pause.Set:
-		if s.Pause.Set = true; counted {
-			s.Pause.After, err = bounded(text, count, 0, MaxSteps)
+		s.Pause.Set = true
+		if counted {
+			s.Pause.After, err = bounded(text, count, 0, maxSteps)
 		}
 	case name != "pause" && FaultKind(name) != Retry && !slices.Contains(FaultKinds, FaultKind(name)):
 		err = fmt.Errorf("%s is not known; use !pause or one of: %s", text, names(FaultKinds, func(k FaultKind) string { return "!" + string(k) }))
 	case name == "pause" || s.Fault.Kind != "":
 		err = fmt.Errorf("%s: a step takes one pause and one fault", text)
 	default:
-		if s.Fault = (Fault{FaultKind(name), 1}); counted {
-			s.Fault.At, err = bounded(text, count, 1, MaxSteps)
+		s.Fault = Fault{FaultKind(name), 1}
+		if counted {
+			s.Fault.At, err = bounded(text, count, 1, maxSteps)
 		}
 	}
 	return err
@@ -225,7 +232,7 @@ func (s *Step) readAction(form form, words []word) error {
 		return fmt.Errorf("%s does not take %q; an expected reply follows =>", s.Verb, words[0].text)
 	case form.command && len(words) == 0 && form.index("payload") < 0:
 		return fmt.Errorf("%s needs a Brain command, such as status", s.Verb)
-	case form.command && len(words) > 0 == slices.Contains(given, "payload"):
+	case form.command && (len(words) > 0) == slices.Contains(given, "payload"):
 		return fmt.Errorf("%s needs either a Brain command, such as status, or payload=", s.Verb)
 	case s.Verb == Update && s.Column == "":
 		return errors.New("update needs column=")

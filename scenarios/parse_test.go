@@ -107,8 +107,8 @@ func TestErrorsNameFileLineAndCause(t *testing.T) {
 		"scenario 1\n# Nothing.\n":      "x.scenario: there is no step",
 		"My title\nscenario 1\n":        `x.scenario:1: the first line must be "scenario 1"`,
 		"\nscenario 2\n":                "x.scenario:2: this is format 2",
-		strings.Repeat(" ", MaxBytes+1): "x.scenario: a scenario may have 16 MiB",
-		"scenario 1\n" + strings.Repeat("c health\n", MaxSteps+1): "x.scenario:10002: a scenario may have 10000 steps",
+		strings.Repeat(" ", maxBytes+1): "x.scenario: a scenario may have 16 MiB",
+		"scenario 1\n" + strings.Repeat("c health\n", maxSteps+1): "x.scenario:10002: a scenario may have 10000 steps",
 	}
 	for line, cause := range map[string]string{
 		"rules L9":                           "the protocol has no rule L9",
@@ -185,12 +185,4 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("%s\nreads back as\n%s", first, again)
 		}
 	})
-}
-
-// BenchmarkLongLine shows that the cost of a line grows with its length, and no faster.
-func BenchmarkLongLine(b *testing.B) {
-	text := "scenario 1\nc run" + strings.Repeat(" a", 1<<19)
-	for b.SetBytes(int64(len(text))); b.Loop(); {
-		parse(b, text)
-	}
 }

@@ -16,20 +16,25 @@ type word struct {
 	bare   bool // Whether it has no quoted value either.
 }
 
+// isTrouble reports whether the word reads as a pause or a fault.
+func (w word) isTrouble() bool { return !w.quoted && w.text[0] == '!' }
+
 // split cuts a line into words, and drops its comment. A quote is special only
 // at the start of a word or of a value, so ["a"] needs no quoting.
 func split(line string) (words []word, err error) {
 	for {
-		if line = strings.TrimLeftFunc(line, unicode.IsSpace); line == "" || line[0] == '#' {
+		line = strings.TrimLeftFunc(line, unicode.IsSpace)
+		if line == "" || line[0] == '#' {
 			return words, nil
 		}
 		end := strings.IndexFunc(line, unicode.IsSpace)
 		if end < 0 {
 			end = len(line)
 		}
-		start := 0
+		start := 0 // Of the quoted part.
 		if !isQuote(line[0]) {
-			if start = strings.IndexByte(line[:end], '=') + 1; start == 0 || start == end || !isQuote(line[start]) {
+			start = strings.IndexByte(line[:end], '=') + 1
+			if start == 0 || start == end || !isQuote(line[start]) {
 				words, line = append(words, word{text: line[:end], bare: true}), line[end:]
 				continue
 			}
