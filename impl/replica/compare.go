@@ -1,9 +1,11 @@
 package replica
 
 import (
+	"bytes"
+	"database/sql/driver"
 	"errors"
 	"fmt"
-	"reflect"
+	"slices"
 
 	"bridgecheck/impl/authority"
 	"bridgecheck/impl/brain"
@@ -17,16 +19,18 @@ import (
 var fixedParts = []struct {
 	what      string
 	rows      string // The first column is the key.
-	withKey   string // Added to rows, it selects one.
+	inCopy    string // Selects the rows to compare.
+	inStore   string // Selects one by its key.
 	droppable bool   // Whether the store may have lost such a row: an operator's own index, say.
 }{
-	{"job", `SELECT id, seq, op, payload_json, created_at FROM brain_bridge_jobs`, ` WHERE id = ?`, false},
-	{"finished job", `SELECT id, *, EXISTS (SELECT 1 FROM bridge_receipts WHERE job_id = id)
-		FROM brain_bridge_jobs WHERE state NOT IN ('READY', 'LEASED')`, ` AND id = ?`, false},
-	{"qualified command", `SELECT command, evidence FROM bridge_qualified`, ` WHERE command = ?`, false},
-	{"receipt of job", `SELECT job_id, * FROM bridge_receipts`, ` WHERE job_id = ?`, false},
-	{"definition of", `SELECT name, sql FROM sqlite_schema
-		WHERE (tbl_name LIKE 'bridge%' OR tbl_name LIKE 'brain%' OR tbl_name LIKE 'agent_fabric%')`, ` AND name = ? COLLATE NOCASE`, true},
+	{"unfinished job", `SELECT id, seq, op, payload_json, created_at FROM brain_bridge_jobs`,
+		`state IN ('READY', 'LEASED')`, `id = ?`, false},
+	{"finished job", `SELECT id, *, EXISTS (SELECT 1 FROM bridge_receipts WHERE job_id = id) FROM brain_bridge_jobs`,
+		`state IS NULL OR state NOT IN ('READY', 'LEASED')`, `id = ?`, false},
+	{"qualified command", `SELECT command, evidence FROM bridge_qualified`, `true`, `command = ?`, false},
+	{"receipt of job", `SELECT * FROM bridge_receipts`, `true`, `job_id = ?`, false},
+	{"definition of", `SELECT name, sql FROM sqlite_schema`,
+		`tbl_name LIKE 'bridge%' OR tbl_name LIKE 'brain%' OR tbl_name LIKE 'agent_fabric%'`, `name = ? COLLATE NOCASE`, true},
 }
 
 // compared is a copy that reads as damaged if it contradicts the store.
@@ -52,15 +56,23 @@ func compare(copied, canonical *store.Tx) error {
 		return errors.New("its authority or its counters are none that the store has had")
 	}
 	for _, part := range fixedParts {
-		one := part.rows + part.withKey
-		for row := range copied.Rows(part.rows) {
+		one := part.rows + " WHERE " + part.inStore
+		for row := range copied.Rows(part.rows + " WHERE " + part.inCopy) {
 			original := canonical.Row(one, row[0])
-			if !reflect.DeepEqual(row, original) && (original != nil || !part.droppable) {
+			if !slices.EqualFunc(row, original, same) && (original != nil || !part.droppable) {
 				return fmt.Errorf("its %s %.80q is not the store's", part.what, row.Text(0))
 			}
 		}
 	}
 	return nil
+}
+
+func same(a, b driver.Value) bool {
+	if blob, ok := a.([]byte); ok {
+		other, ok := b.([]byte)
+		return ok && bytes.Equal(blob, other)
+	}
+	return a == b
 }
 
 // precedes reports whether a store can get from one control to the other. Its

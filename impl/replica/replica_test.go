@@ -105,12 +105,20 @@ func TestDamageOutsideTheChainIsRefused(t *testing.T) {
 	polled, err := live.Poll(protocol.Poll{Worker: "w", Writer: protocol.ValNative})
 	must(t, err)
 	_, err = live.Execute(polled.Lease.Fence)
-	must(t, errors.Join(err, live.Finish(protocol.Finish{Fence: polled.Lease.Fence, State: protocol.Complete, Result: `"the result"`}), live.Make(path, true)))
+	must(t, errors.Join(err, live.Finish(protocol.Finish{Fence: polled.Lease.Fence, State: protocol.Complete, Result: `"the result"`})))
+	file, err := store.Open(db)
+	must(t, err)
+	must(t, errors.Join(file.Write(func(tx *store.Tx) error {
+		tx.Exec(`INSERT INTO brain_bridge_jobs (id, op, payload_json, created_at, updated_at)
+			VALUES ('d', 'brain', CAST('a waiting blob' AS BLOB), datetime('now'), datetime('now'))`)
+		return nil
+	}), file.Close(), live.Make(path, true)))
 	sound, err := os.ReadFile(path)
 	must(t, err)
 	for text, place := range map[string]string{
-		`"timeout":77`:                    `its job "c"`,
-		"the result":                      `finished job "c"`,
+		`"timeout":77`:                    `its finished job "c"`,
+		"a waiting blob":                  `its unfinished job "d"`,
+		"the result":                      `its finished job "c"`,
 		string(protocol.CodeUnknownAgent): `receipt of job "c"`,
 		"a job is never deleted":          `definition of "bridge_jobs_delete"`,
 	} {
