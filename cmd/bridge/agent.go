@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"bridgecheck/impl/client"
 	"bridgecheck/model/protocol"
@@ -70,6 +71,9 @@ func (c joinCmd) Run(g *globals) error {
 	}
 	if err := os.MkdirAll(c.Sessions, 0o700); err != nil {
 		return err
+	}
+	for i, name := range c.Capability {
+		c.Capability[i] = strings.TrimSpace(name) // As in "go, markdown".
 	}
 	agent, err := bridge.Join(g.ctx, client.Identity{
 		Agent: c.Agent, Workstream: c.Workstream, Role: c.Role,

@@ -63,7 +63,7 @@ func judge(err error) (v verdict) {
 		v.exit = exitRefused
 	case errors.Is(err, client.ErrUnhealthy):
 		v.exit = exitUnhealthy
-	case errors.As(err, new(usageError)):
+	case errors.As(err, new(usageError)), refusal != nil && refusal.Outcome == protocol.Invalid:
 		v.exit = exitUsage
 	case err != nil:
 		v.exit = exitError

@@ -53,6 +53,9 @@ func (l *Live) Make(path string, replace bool) error {
 	if err != nil {
 		return err
 	}
+	if err := notFolder(path); err != nil {
+		return err
+	}
 	if _, err := os.Lstat(path); err == nil && !replace {
 		return fmt.Errorf("%s exists: pass --replace to overwrite it", path)
 	}
@@ -125,9 +128,23 @@ func nameOf(path, db string) (string, error) {
 	return filepath.Abs(filepath.Join(string(site.Of(filepath.Dir(path))), filepath.Base(path)))
 }
 
+func notFolder(path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder: name the copy's file", path)
+	}
+	return nil
+}
+
+func openCopy(path string) (*store.File, error) {
+	if err := notFolder(path); err != nil { // SQLite would call it a disk I/O error.
+		return nil, err
+	}
+	return store.OpenReadOnly(path)
+}
+
 func verify(canonical store.DB, name, path string) error {
 	bridge := impl.New(canonical, time.Now)
-	file, err := store.OpenReadOnly(path)
+	file, err := openCopy(path)
 	if err != nil {
 		return bridge.VerifyReplica(name, unreadable{err})
 	}

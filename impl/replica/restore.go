@@ -84,7 +84,7 @@ func Restore(db, path string) (report Restored, err error) {
 
 // copySound copies a replica whose chain is sound.
 func copySound(path, to string) (s summary, unfinished int64, err error) {
-	file, err := store.OpenReadOnly(path)
+	file, err := openCopy(path)
 	if err == nil {
 		defer file.Close()
 		err = file.Read(func(tx *store.Tx) error {
