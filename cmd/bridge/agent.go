@@ -158,12 +158,8 @@ func (c finishCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	if held := agent.Task != nil && agent.Task.ID == c.Task; !held && agent.Done == c.Task {
-		return &client.RefusedError{Failure: protocol.Failure{Code: protocol.CodeTaskDone,
-			Message: fmt.Sprintf("%s has already committed task %q; bridge claim shows or claims its next", agent.Agent, c.Task)}}
-	} else if !held {
-		return &protocol.Refusal{Outcome: protocol.Refused,
-			Reason: fmt.Sprintf("%s does not hold task %q; bridge claim shows or claims its task", agent.Agent, c.Task)}
+	if agent.Task == nil || agent.Task.ID != c.Task {
+		return notHeld(agent.Session, c.Task)
 	}
 	agent.AlwaysVerify = c.Verify
 	receipt, err := agent.Finish(g.ctx, c.Result, evidence...)
@@ -174,6 +170,15 @@ func (c finishCmd) Run(g *globals) error {
 		err = errors.New(err.Error()) // Refused, pending and unknown would be read as the fate of the commit.
 	}
 	return c.conclude(g, agent, &receipt, err)
+}
+
+func notHeld(session client.Session, task string) error {
+	if session.Done == task {
+		return &client.RefusedError{Failure: protocol.Failure{Code: protocol.CodeTaskDone,
+			Message: fmt.Sprintf("%s has already committed task %q; bridge claim shows or claims its next", session.Agent, task)}}
+	}
+	return &protocol.Refusal{Outcome: protocol.Refused,
+		Reason: fmt.Sprintf("%s does not hold task %q; bridge claim shows or claims its task", session.Agent, task)}
 }
 
 func hashFile(path string) (client.Evidence, error) {

@@ -52,7 +52,8 @@ func (c submitCmd) Run(g *globals) error {
 		return err
 	}
 	v := judge(err)
-	if v.JobID = receipt.JobID; !g.JSON {
+	v.JobID = receipt.JobID
+	if !g.JSON {
 		v.Error = "" // It goes to standard error.
 	}
 	return show(g, struct {

@@ -44,12 +44,14 @@ func (s sessions) load(agent string) (client.Session, error) {
 	if agent != "" {
 		return s.read(s.path(agent))
 	}
+	entries, err := os.ReadDir(s.Sessions)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return client.Session{}, err
+	}
 	var only client.Session
 	var agents []string
-	entries, _ := os.ReadDir(s.Sessions) // With no folder, the read below says what to do.
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), ".json") {
-			var err error
 			if only, err = s.read(filepath.Join(s.Sessions, entry.Name())); err != nil {
 				return only, err
 			}
@@ -58,7 +60,7 @@ func (s sessions) load(agent string) (client.Session, error) {
 	}
 	switch len(agents) {
 	case 0:
-		return s.read(s.path(agent))
+		return client.Session{}, fmt.Errorf("no agent has a session in %s: run bridge join first", s.Sessions)
 	case 1:
 		return only, nil
 	}

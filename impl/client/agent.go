@@ -148,12 +148,13 @@ func (a *Agent) claim(ctx context.Context) error {
 	return nil
 }
 
-// hold takes the task that a result describes.
+// hold takes the task that a result describes, or none. A commit in flight belongs to one lease.
 func (a *Agent) hold(r protocol.Result) {
 	if a.Task == nil || a.Task.ID != r.Task || a.Task.LeaseGeneration != r.LeaseGeneration {
 		a.Commit = ""
 	}
-	if a.Task = nil; r.Task != "" {
+	a.Task = nil
+	if r.Task != "" {
 		a.Task = &Task{r.Task, r.Success, r.Context, r.Checkpoint, r.LeaseGeneration, r.LeaseExpiresAt}
 	}
 }

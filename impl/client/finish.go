@@ -131,7 +131,8 @@ func (a *Agent) commit(ctx context.Context, result string, evidence []Evidence) 
 }
 
 func (a *Agent) noteCommit(id string) error {
-	if a.Commit = id; a.Save == nil {
+	a.Commit = id
+	if a.Save == nil {
 		return nil
 	}
 	return a.Save(a.Session)

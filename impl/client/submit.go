@@ -111,6 +111,7 @@ func (c *Client) prepare(ctx context.Context, args []string) (protocol.Enqueue, 
 	return job, nil
 }
 
+// notText refuses a command that cannot be written as JSON, because it is not UTF-8.
 func notText(err error) error {
 	return &RefusedError{Failure: protocol.Failure{Code: protocol.CodeInvalidPayload, Message: err.Error()}}
 }

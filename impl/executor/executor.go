@@ -99,8 +99,10 @@ func (e *Executor) execute(ctx context.Context, lease protocol.Lease, p patience
 	var late bool
 	err := e.retry(ctx, p.attempts, func() (err error) {
 		receipt, err = e.Queue.Execute(call, lease.Fence)
-		if late = e.now().Sub(started) > timeout || call.Err() != nil && ctx.Err() == nil; late && !refused(err) {
-			return nil
+		interrupted := call.Err() != nil && ctx.Err() == nil
+		late = e.now().Sub(started) > timeout || interrupted
+		if late && !refused(err) {
+			return nil // Whatever the answer, it is reported as a timeout.
 		}
 		return err
 	})

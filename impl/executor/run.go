@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// KeepAlive is the longest that Run goes without a poll. Two in a row may fail before health notices (A3).
-	KeepAlive = protocol.HealthyPollSeconds * time.Second / 4
+	// keepAlive is the longest that Run goes without a poll. Two in a row may fail before health notices (A3).
+	keepAlive = protocol.HealthyPollSeconds * time.Second / 4
 
 	// Run keeps trying to report for as long as the lease could be active.
 	runAttempts = int(protocol.QueueLeaseSeconds * time.Second / longestRetry)
@@ -33,9 +33,10 @@ func NewInstance() string { return fmt.Sprintf("%d-%.12s", os.Getpid(), rand.Tex
 // worker that nothing can wake passes a nil channel: its pauses then grow from
 // a moment up to idle, since one job is usually followed by the next.
 func (e *Executor) Run(ctx context.Context, wake <-chan struct{}, idle time.Duration) {
-	idle = min(idle, KeepAlive)
+	idle = min(idle, keepAlive)
 	r := runner{Executor: e, log: cmp.Or(e.Log, slog.New(slog.DiscardHandler))}
-	for quiet := 0; ctx.Err() == nil; quiet++ {
+	quiet := 0 // Polls in a row that found no job.
+	for ctx.Err() == nil {
 		select {
 		case <-wake: // This poll will see whatever caused it.
 		default:
@@ -45,7 +46,7 @@ func (e *Executor) Run(ctx context.Context, wake <-chan struct{}, idle time.Dura
 			for polled.Outcome == protocol.Granted {
 				polled = r.hold(ctx, polled.Lease)
 			}
-			quiet = -1
+			quiet = 0
 			continue
 		}
 		wait := idle
@@ -55,6 +56,7 @@ func (e *Executor) Run(ctx context.Context, wake <-chan struct{}, idle time.Dura
 		if r.failures > 0 {
 			wait = pause.Doubling(firstRetry, longestRetry, r.failures)
 		}
+		quiet++
 		select {
 		case <-ctx.Done():
 		case <-wake:
@@ -63,6 +65,7 @@ func (e *Executor) Run(ctx context.Context, wake <-chan struct{}, idle time.Dura
 	}
 }
 
+// runner is what Run remembers between polls, in order to pace them and to log.
 type runner struct {
 	*Executor
 	log      *slog.Logger
@@ -106,8 +109,10 @@ func (r *runner) hold(ctx context.Context, lease protocol.Lease) (next protocol.
 	r.holding = true
 	defer func() { r.holding = false }()
 	done := make(chan error, 1)
-	go func() { done <- r.work(context.WithoutCancel(ctx), lease, patience{runAttempts, true}) }()
-	tick := time.NewTicker(KeepAlive)
+	go func() {
+		done <- r.work(context.WithoutCancel(ctx), lease, patience{attempts: runAttempts, interrupt: true})
+	}()
+	tick := time.NewTicker(keepAlive)
 	defer tick.Stop()
 	for {
 		select {

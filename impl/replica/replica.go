@@ -12,7 +12,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"bridgecheck/impl"
-	"bridgecheck/impl/brain"
 	"bridgecheck/impl/site"
 	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
@@ -98,7 +97,7 @@ func (l *Live) supersedes(path string) error {
 		switch now := summarize(tx); {
 		case old.identity != now.identity:
 			return refusal("%s is a copy of another store, and perhaps the only one; to replace it all the same, delete it first", path)
-		case !brain.Contains(tx, old.end) || old.jobs > now.jobs:
+		case !old.leadsTo(tx, now):
 			return refusal("%s has events or jobs that the database lacks; to replace it all the same, delete it first", path)
 		}
 		return nil
@@ -120,8 +119,9 @@ func (l *Live) Verify(path string) error {
 
 // nameOf returns the name under which a copy is counted, the same for every way to spell its path.
 func nameOf(path, db string) (string, error) {
-	original, _ := os.Stat(db)
-	if copied, err := os.Stat(path); err == nil && original != nil && os.SameFile(original, copied) {
+	original, _ := os.Stat(db) // A file that is absent is the same as no other.
+	copied, _ := os.Stat(path)
+	if os.SameFile(original, copied) {
 		return "", fmt.Errorf("%s is the database itself, not a copy", path)
 	}
 	path = string(site.Of(path))

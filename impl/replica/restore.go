@@ -39,6 +39,11 @@ func summarize(tx *store.Tx) summary {
 	return summary{authority.Control(tx), authority.Identity(tx), brain.End(tx), tx.Row(`SELECT count(*) FROM brain_bridge_jobs`).Int(0)}
 }
 
+// leadsTo reports whether s can be an earlier state of the store in tx, whose summary is now.
+func (s summary) leadsTo(tx *store.Tx, now summary) bool {
+	return brain.Contains(tx, s.end) && s.jobs <= now.jobs
+}
+
 // Restore replaces the database db by a copy of the replica at path, which it
 // leaves as it is. The old database is kept under another name.
 func Restore(db, path string) (report Restored, err error) {
@@ -101,22 +106,22 @@ func copySound(path, to string) (s summary, unfinished int64, err error) {
 
 type retired struct {
 	summary
-	unreadable error
+	unreadable error // Why the loss cannot be counted. It does not stop a restore.
 }
 
 // retire reads the database that is about to be replaced, and folds its WAL into it.
 func retire(db string, copied summary) (old retired, err error) {
-	if _, old.unreadable = os.Stat(db); old.unreadable != nil {
-		return old, nil
+	if _, err := os.Stat(db); err != nil { // Opening it would create it.
+		return retired{unreadable: err}, nil
 	}
 	file, err := store.Open(db)
-	if old.unreadable = err; err != nil {
-		return old, nil
+	if err != nil {
+		return retired{unreadable: err}, nil
 	}
 	var ancestor bool
 	old.unreadable = file.Read(func(tx *store.Tx) error {
 		old.summary = summarize(tx)
-		ancestor = brain.Contains(tx, copied.end) && old.jobs >= copied.jobs
+		ancestor = copied.leadsTo(tx, old.summary)
 		return nil
 	})
 	if err := file.Close(); err != nil && old.unreadable == nil {

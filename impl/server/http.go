@@ -32,6 +32,12 @@ var (
 		wire.Problem{Outcome: protocol.Invalid, Error: fmt.Sprintf("the body is larger than %d bytes", maxBodyBytes)}}
 )
 
+var refusalStatus = map[protocol.Outcome]int{
+	protocol.Invalid: http.StatusBadRequest,
+	protocol.Missing: http.StatusNotFound,
+	protocol.Refused: http.StatusConflict,
+}
+
 func invalid(format string, args ...any) error {
 	return &protocol.Refusal{Outcome: protocol.Invalid, Reason: fmt.Sprintf(format, args...)}
 }
@@ -85,7 +91,7 @@ func (s *Server) serve(route string, allow guard, handle handler) http.HandlerFu
 
 func (s *Server) fail(w http.ResponseWriter, route string, err error) int {
 	if refusal, ok := errors.AsType[*protocol.Refusal](err); ok {
-		return reply(w, wire.Status[refusal.Outcome], wire.Problem{Outcome: refusal.Outcome, Error: refusal.Reason})
+		return reply(w, refusalStatus[refusal.Outcome], wire.Problem{Outcome: refusal.Outcome, Error: refusal.Reason})
 	}
 	if known, ok := errors.AsType[*statusError](err); ok {
 		if known.status == http.StatusUnauthorized {

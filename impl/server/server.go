@@ -76,7 +76,8 @@ func Start(config Config) (_ *Server, err error) {
 		return nil, err
 	}
 	s.onStop(func() { _ = listener.Close() })
-	s.URL = localURL(listener.Addr().(*net.TCPAddr))
+	address := *listener.Addr().(*net.TCPAddr)
+	s.URL = localURL(address)
 	if err := s.open(); err != nil {
 		return nil, err
 	}
@@ -116,10 +117,10 @@ func Start(config Config) (_ *Server, err error) {
 		return nil, err
 	}
 	s.onStop(withdraw)
-	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+	if !address.IP.IsLoopback() {
 		s.log.Warn("listening beyond loopback without TLS: tokens cross the network in the clear")
 	}
-	s.log.Info("listening", "address", listener.Addr().String(), "url", s.URL, "db", config.DB,
+	s.log.Info("listening", "address", address.String(), "url", s.URL, "db", config.DB,
 		"executor", !config.NoExecutor, "worker_routes", config.WorkerToken != "")
 	return s, nil
 }
@@ -189,10 +190,9 @@ func (s *Server) shutDown(web *http.Server) {
 	}
 }
 
-func localURL(address *net.TCPAddr) string {
-	local := *address
-	if local.IP.IsUnspecified() {
-		local.IP = net.IPv4(127, 0, 0, 1)
+func localURL(address net.TCPAddr) string {
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
 	}
-	return "http://" + local.String()
+	return "http://" + address.String()
 }

@@ -11,7 +11,7 @@ import (
 	"bridgecheck/model/protocol"
 )
 
-// watchInterval leaves over half of the promised 100 ms for the poll and a busy machine.
+// watchInterval lets a job that plain SQL inserts start within 100 ms, even on a busy machine.
 const watchInterval = 40 * time.Millisecond
 
 // watch finds what this process is not told of: other processes' writes, and
@@ -108,7 +108,8 @@ func (w *waiters) add(id string) (ended <-chan struct{}, leave func()) {
 	return mine, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if w.byJob[id] = slices.DeleteFunc(w.byJob[id], func(c chan struct{}) bool { return c == mine }); len(w.byJob[id]) == 0 {
+		w.byJob[id] = slices.DeleteFunc(w.byJob[id], func(c chan struct{}) bool { return c == mine })
+		if len(w.byJob[id]) == 0 {
 			delete(w.byJob, id)
 		}
 	}

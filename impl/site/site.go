@@ -29,8 +29,8 @@ func Of(db string) Site {
 // TokenFile holds the client token of a server that was given none.
 func (s Site) TokenFile() string { return string(s) + ".token" }
 
-// URLFile holds the address of the server that started last.
-func (s Site) URLFile() string { return string(s) + ".url" }
+// urlFile holds the address of the server that started last.
+func (s Site) urlFile() string { return string(s) + ".url" }
 
 // Token reads the token file.
 func (s Site) Token() (string, error) { return readLine(s.TokenFile()) }
@@ -54,7 +54,7 @@ func (s Site) EnsureToken() (string, error) {
 // URL reads the address file. One that a killed server left counts as absent,
 // since whoever has that port now would be sent the token.
 func (s Site) URL() (string, error) {
-	probe := flock.New(s.URLFile(), flock.SetFlag(os.O_RDONLY))
+	probe := flock.New(s.urlFile(), flock.SetFlag(os.O_RDONLY))
 	defer probe.Close()
 	abandoned, err := probe.TryRLock()
 	if abandoned {
@@ -63,14 +63,14 @@ func (s Site) URL() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return readLine(s.URLFile())
+	return readLine(s.urlFile())
 }
 
 // Announce writes the address file, and keeps it locked as a sign of life.
 // The returned function removes it, unless another server has replaced it.
 func (s Site) Announce(url string) (withdraw func(), err error) {
 	var lock *flock.Flock
-	err = publish(s.URLFile(), []byte(url+"\n"), func(from, to string) error {
+	err = publish(s.urlFile(), []byte(url+"\n"), func(from, to string) error {
 		lock = flock.New(from)
 		if err := lock.Lock(); err != nil {
 			return err
@@ -79,7 +79,7 @@ func (s Site) Announce(url string) (withdraw func(), err error) {
 	})
 	return func() {
 		if current, _ := s.URL(); current == url {
-			_ = os.Remove(s.URLFile())
+			_ = os.Remove(s.urlFile())
 		}
 		_ = lock.Close()
 	}, err

@@ -3,8 +3,6 @@
 package wire
 
 import (
-	"net/http"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"bridgecheck/model/protocol"
@@ -29,11 +27,4 @@ type Result struct {
 type Problem struct {
 	Outcome protocol.Outcome `json:"outcome,omitempty"` // Set when the bridge refused, and nothing changed.
 	Error   string           `json:"error"`
-}
-
-// Status is the HTTP status of each refusal.
-var Status = map[protocol.Outcome]int{
-	protocol.Invalid: http.StatusBadRequest,
-	protocol.Missing: http.StatusNotFound,
-	protocol.Refused: http.StatusConflict,
 }
