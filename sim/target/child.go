@@ -3,6 +3,7 @@ package target
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -22,14 +23,14 @@ type Program struct {
 	Args     []string
 	Env      []string      // Added to the harness's own.
 	Preamble []byte        // Written to it before the first message.
-	Patience time.Duration // How long it may take over one line. Zero means DefaultPatience.
+	Patience time.Duration // How long it may take over one line. Zero means defaultPatience.
 }
 
 // Shell returns the program that a command line names.
 func Shell(command string) *Program { return &Program{Args: []string{"sh", "-c", command}} }
 
-// DefaultPatience is long, since an honest answer takes under a millisecond. The first may take four times this.
-const DefaultPatience = 5 * time.Second
+// defaultPatience is long, since an honest answer takes under a millisecond. The first may take four times this.
+const defaultPatience = 5 * time.Second
 
 // Broken is the error of a target that has left the protocol. Its process has been ended.
 type Broken struct {
@@ -59,8 +60,8 @@ type child struct {
 	out           bytes.Buffer
 }
 
-func start(program *Program, patience time.Duration) (*child, error) {
-	c := &child{command: exec.Command(program.Args[0], program.Args[1:]...), patience: patience}
+func start(program *Program) (*child, error) {
+	c := &child{command: exec.Command(program.Args[0], program.Args[1:]...), patience: cmp.Or(program.Patience, defaultPatience)}
 	c.command.Env, c.command.Stderr, c.command.WaitDelay = append(os.Environ(), program.Env...), &c.stderr, time.Second
 	in, stdin, inErr := os.Pipe()
 	stdout, out, outErr := os.Pipe()
@@ -101,7 +102,8 @@ func (c *child) exchange(to *call, from *message) *Broken {
 	deadline := time.Now().Add(patience)
 	err := errors.Join(c.stdin.SetWriteDeadline(deadline), c.stdout.SetReadDeadline(deadline),
 		json.MarshalWrite(&c.out, to, jsontext.AllowInvalidUTF8(true), json.Deterministic(true)))
-	if c.out.WriteByte('\n'); err == nil {
+	if err == nil {
+		c.out.WriteByte('\n')
 		_, err = c.out.WriteTo(c.stdin)
 	}
 	// A target that has gone may have left its last words.
@@ -109,7 +111,12 @@ func (c *child) exchange(to *call, from *message) *Broken {
 		c.answered = true
 		return c.decode(from)
 	}
-	switch err = errors.Join(err, c.lines.Err()); {
+	return c.silence(errors.Join(err, c.lines.Err()), patience)
+}
+
+// silence explains why no line came.
+func (c *child) silence(err error, patience time.Duration) *Broken {
+	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		broken := c.fail("hangs: it wrote no whole line for %v (does it flush its output?)", patience)
 		broken.Hung = true
@@ -126,7 +133,7 @@ func (c *child) exchange(to *call, from *message) *Broken {
 
 func (c *child) decode(m *message) *Broken {
 	*m = message{}
-	err := json.Unmarshal(c.lines.Bytes(), m, json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true))
+	err := json.Unmarshal(c.lines.Bytes(), m, messageOptions)
 	kinds := 0
 	for _, is := range [...]bool{m.Batch != nil, m.Sleep != nil, m.Outcome != "", m.Error != nil, m.Fatal != nil} {
 		if is {
@@ -134,6 +141,8 @@ func (c *child) decode(m *message) *Broken {
 		}
 	}
 	switch unknown, _ := errors.AsType[*json.SemanticError](err); {
+	case errors.Is(err, errNoValue):
+		return c.junk(errNoValue.Error())
 	case unknown != nil && unknown.JSONPointer != "":
 		return c.junk(fmt.Sprintf("%s is unknown or has the wrong type", unknown.JSONPointer))
 	case err != nil:

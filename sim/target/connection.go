@@ -55,14 +55,17 @@ func (c *connection) converse(next *call) (*message, error) {
 				c.process = 0
 				return nil, err
 			}
-			if *next = (call{Results: resultsOf(results)}); err != nil {
+			if err != nil {
 				*next = call{Error: err.Error()}
+			} else {
+				*next = call{Results: resultsOf(results)}
 			}
 		}
 	}
 	return nil, c.fail(c.child.fail("floods: one operation made %d requests, and did not end", maxRequests))
 }
 
+// request runs the batch of a message.
 func (c *connection) request(m *message) ([]sandbox.Result, error) {
 	if len(m.Batch) > maxBatch {
 		return nil, fmt.Errorf("a batch holds %d statements at most", maxBatch)

@@ -64,6 +64,7 @@ func (c *connection) plain(sql string, args []driver.Value, untouched protocol.O
 	return protocol.OK, nil
 }
 
+// end converses until the operation ends, which it must with an allowed outcome.
 func (c *connection) end(to *call, allowed []protocol.Outcome) (*message, error) {
 	op := to.Op
 	m, err := c.converse(to)
@@ -78,15 +79,16 @@ func (c *connection) askForLease(op *protocol.Poll) (polled protocol.Polled, err
 	if err != nil {
 		return polled, err
 	}
-	if polled.Outcome = m.Outcome; m.Outcome != protocol.Granted {
+	polled.Outcome = m.Outcome
+	if m.Outcome != protocol.Granted {
 		polled.JobID = m.JobID
 		return polled, nil
 	}
 	var given lease
 	if json.Unmarshal(m.Lease, &given) != nil || json.Unmarshal(given["job_id"], &polled.JobID) != nil || polled.JobID == "" {
-		return polled, c.fail(c.child.junk("a poll that leased needs a lease with a job_id"))
+		return polled, c.fail(c.child.junk("a poll that leased needs a lease whose job_id is the job's ID, as a string"))
 	}
-	c.leases[polled.JobID] = &given
+	c.leases[polled.JobID] = given
 	if c.strict {
 		if json.Unmarshal(m.Lease, &polled.Lease) != nil {
 			return polled, c.fail(c.child.junk("under --strict, the fields of a lease have the types of the protocol's"))
@@ -117,10 +119,10 @@ func (c *connection) report(op *protocol.Finish) (protocol.Outcome, error) {
 
 // present returns the job's lease as its poll gave it, under the step's fences.
 // If no poll did, it is the best that a forger could make of the row.
-func (c *connection) present(fence protocol.Fence) *lease {
+func (c *connection) present(fence protocol.Fence) lease {
 	shown, given := lease{}, c.leases[fence.JobID]
 	if given != nil {
-		shown = maps.Clone(*given)
+		shown = maps.Clone(given)
 	} else {
 		job := cmp.Or(protocol.Find(c.state.Jobs, fence.JobID), &protocol.Job{})
 		shown["op"], shown["payload_json"], shown["expires_at"] = encode(job.Op), encode(job.Payload), encode(job.ExpiresAt)
@@ -130,7 +132,7 @@ func (c *connection) present(fence protocol.Fence) *lease {
 		shown["instance_id"], shown["attempt"], shown["payload_sha256"] = encode(fence.Instance), encode(fence.Attempt), encode(fence.PayloadSHA256)
 		shown["transport_generation"], shown["authority_epoch"] = encode(fence.Transport), encode(fence.Epoch)
 	}
-	return &shown
+	return shown
 }
 
 func encode[T string | int64 | protocol.Time | protocol.Failure](value T) jsontext.Value {

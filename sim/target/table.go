@@ -20,8 +20,6 @@ const (
 		"created_at, updated_at FROM " + jobsTable
 )
 
-type table struct{ state, fresh protocol.State }
-
 func (t *Target) State() *protocol.State { return &t.state }
 
 func (t *Target) Reread() error { return t.reread(nil) }

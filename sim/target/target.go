@@ -3,7 +3,6 @@
 package target
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -20,13 +19,14 @@ type Target struct {
 	child   *child  // Nil once it has broken, until the next Reset.
 	broken  *Broken // Why, in this run.
 	db      *sandbox.DB
-	table
+
+	state, fresh protocol.State // The jobs now, and as every run starts.
 
 	actors    []*connection
-	processes int               // Those of this run.
-	leases    map[string]*lease // By job, as its poll gave it.
-	shown     map[string]bool   // The SQL in this run's trace.
-	message   message
+	processes int              // Those of this run.
+	leases    map[string]lease // By job, as its poll gave it.
+	shown     map[string]bool  // The SQL in this run's trace.
+	message   message          // The last line read. The next exchange, by any actor, overwrites it.
 }
 
 // Open starts the program, and has it create its schema. If strict, a lease must have every field of L3.
@@ -35,7 +35,7 @@ func Open(program *Program, strict bool) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Target{program: program, strict: strict, db: db, leases: map[string]*lease{}, shown: map[string]bool{}}
+	t := &Target{program: program, strict: strict, db: db, leases: map[string]lease{}, shown: map[string]bool{}}
 	if err := t.setUp(); err != nil {
 		t.Close()
 		return nil, err
@@ -72,6 +72,7 @@ func (t *Target) setUp() error {
 	return nil
 }
 
+// explain returns a setup's error with the program's stderr, unless the program has broken, which says more.
 func (t *Target) explain(format string, args ...any) error {
 	if t.broken != nil {
 		return t.broken
@@ -81,8 +82,9 @@ func (t *Target) explain(format string, args ...any) error {
 
 // restart makes the program forget its processes, and starts it if it is not running.
 func (t *Target) restart() (err error) {
-	if t.broken = nil; t.child == nil {
-		if t.child, err = start(t.program, cmp.Or(t.program.Patience, DefaultPatience)); err != nil {
+	t.broken = nil
+	if t.child == nil {
+		if t.child, err = start(t.program); err != nil {
 			return err
 		}
 	}

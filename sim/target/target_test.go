@@ -124,8 +124,11 @@ func TestAProgramThatCannotStartIsExplained(t *testing.T) {
 		"true":                       "ended before it had answered",
 		"cat":                        "/op is unknown",
 		"head -c 40000000 /dev/zero": "floods: it wrote a line of over 32 MiB",
-		"read l; " + ok + "; read l; " + ok + `; read l; echo '{"outcome":"empty"}'; read l`: "must create brain_bridge_jobs",
-		"read l; " + ok + `; read l; echo '{"error":"no luck"}'; read l`:                     "setup failed: no luck",
+		"read l; " + ok + "; read l; " + ok + `; read l; echo '{"outcome":"empty"}'; read l`:                 "must create brain_bridge_jobs",
+		"read l; " + ok + `; read l; echo '{"error":"no luck"}'; read l`:                                     "setup failed: no luck",
+		"read l; " + `echo '{"batch":[{"sql":"SELECT ?","args":[[1]]}]}'`:                                    "a value is null, a boolean",
+		"read l; " + `echo '{"batch":[{"sql":"SELECT :n","args":{"n":{"integer":"9223372036854775808"}}}]}'`: "within 64 bits",
+		"read l; " + `echo '{"batch":[{"sql":"SELECT ?","args":1}]}'`:                                        "/batch/0/args is unknown or has the wrong type",
 	} {
 		if err := (sim.Subject{Target: target.Shell(command)}).Probe(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", command, err, want)

@@ -23,7 +23,7 @@ type call struct {
 	Op      string `json:"op,omitzero"`
 
 	*protocol.Poll
-	Lease *lease            `json:"lease,omitzero"`
+	Lease lease             `json:"lease,omitzero"`
 	State protocol.JobState `json:"state,omitzero"`
 	Body  string            `json:"body,omitzero"`
 
@@ -58,31 +58,20 @@ type arguments struct {
 }
 
 func (a *arguments) UnmarshalJSONFrom(d *jsontext.Decoder) error {
-	open, err := d.ReadToken()
-	switch kind := open.Kind(); {
-	case err != nil || kind == 'n':
-		return err
-	case kind == '{':
-		a.named = map[string]driver.Value{}
-	case kind != '[':
-		return errors.New("args is a list or an object")
+	if d.PeekKind() == '{' {
+		return json.UnmarshalDecode(d, &a.named)
 	}
-	for err == nil && d.PeekKind() != ']' && d.PeekKind() != '}' {
-		if a.named == nil {
-			a.list = append(a.list, nil)
-			a.list[len(a.list)-1], err = readValue(d)
-		} else if key, keyErr := d.ReadToken(); keyErr != nil {
-			return keyErr
-		} else {
-			name := key.String()
-			a.named[name], err = readValue(d)
-		}
-	}
-	if err == nil {
-		_, err = d.ReadToken()
-	}
-	return err
+	return json.UnmarshalDecode(d, &a.list)
 }
+
+// messageOptions reads a message. Its schema is closed, and its values are SQLite's.
+var messageOptions = json.JoinOptions(json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true),
+	json.WithUnmarshalers(json.UnmarshalFromFunc(func(d *jsontext.Decoder, value *driver.Value) (err error) {
+		*value, err = readValue(d)
+		return err
+	})))
+
+var errNoValue = errors.New(`a value is null, a boolean, a number, a string, {"blob":BASE64} or {"integer":"DIGITS"} within 64 bits`)
 
 // boxed is a value that JSON cannot hold as it is.
 type boxed struct {
@@ -91,7 +80,6 @@ type boxed struct {
 }
 
 func readValue(d *jsontext.Decoder) (driver.Value, error) {
-	const help = `an argument is null, a boolean, a number, a string, {"blob": BASE64} or {"integer": DIGITS}`
 	if d.PeekKind() == '{' {
 		var box boxed
 		switch err := json.UnmarshalDecode(d, &box); {
@@ -100,7 +88,7 @@ func readValue(d *jsontext.Decoder) (driver.Value, error) {
 		case err == nil && box.Integer != nil:
 			return *box.Integer, nil
 		}
-		return nil, errors.New(help)
+		return nil, errNoValue
 	}
 	token, err := d.ReadToken()
 	switch kind := token.Kind(); {
@@ -118,7 +106,7 @@ func readValue(d *jsontext.Decoder) (driver.Value, error) {
 		}
 		return float64(protocol.ParsePriority(token.String())), nil
 	}
-	return nil, errors.New(help)
+	return nil, errNoValue
 }
 
 type result struct {

@@ -77,7 +77,8 @@ func progress(_ *libc.TLS, vfs uintptr) int32 {
 
 func written(_ *libc.TLS, vfs, _ uintptr, _ int32, _, table uintptr, before, after int64) {
 	if d := find(vfs); strings.EqualFold(libc.GoString(table), d.watched) {
-		if d.Written = append(d.Written, after); before != after {
+		d.Written = append(d.Written, after)
+		if before != after {
 			d.Written = append(d.Written, before)
 		}
 	}

@@ -43,8 +43,8 @@ type DB struct {
 	trusted  bool   // Whether the statement is the sandbox's own.
 	denial   string // Why the authorizer last said no.
 	reshapes bool   // Whether the statement being prepared drops or alters a table.
-	kiloOps  int
-	bytes    int
+	kiloOps  int    // The work of this transaction so far.
+	bytes    int    // The size of its results so far.
 }
 
 // Open returns an empty database that reports the writes to one table.
@@ -53,7 +53,8 @@ func Open(watched string) (*DB, error) {
 	d.scratch, d.file = d.allocate(32), d.allocate(MaxBytes)
 	err := d.check(sqlite3.Xsqlite3_open_v2(d.tls, d.cString(":memory:"), d.scratch,
 		sqlite3.SQLITE_OPEN_READWRITE|sqlite3.SQLITE_OPEN_CREATE|sqlite3.SQLITE_OPEN_NOMUTEX, d.registerVFS()))
-	if d.db = *at[uintptr](d.scratch); err == nil {
+	d.db = *at[uintptr](d.scratch)
+	if err == nil {
 		// The buffer cannot grow, which bounds the database, and lets Reset write over it.
 		err = d.check(sqlite3.Xsqlite3_deserialize(d.tls, d.db, d.cString("main"), d.file, 0, MaxBytes, 0))
 	}

@@ -150,8 +150,10 @@ func (d *DB) run(s Statement, readOnly bool) (Result, error) {
 	d.Reshaped = d.Reshaped || p.reshapes
 	changes := sqlite3.Xsqlite3_total_changes(d.tls, d.db)
 	code := sqlite3.Xsqlite3_step(d.tls, p.handle)
-	for d.readColumns(p); code == sqlite3.SQLITE_ROW; code = sqlite3.Xsqlite3_step(d.tls, p.handle) {
-		if r.Rows = append(r.Rows, d.readRow(p)); d.bytes > MaxBytes {
+	d.readColumns(p) // Only now, since the first step may compile the statement again.
+	for ; code == sqlite3.SQLITE_ROW; code = sqlite3.Xsqlite3_step(d.tls, p.handle) {
+		r.Rows = append(r.Rows, d.readRow(p))
+		if d.bytes > MaxBytes {
 			return r, invalid("the result is over %d MiB", MaxBytes>>20)
 		}
 	}
@@ -228,7 +230,8 @@ func (d *DB) readRow(p *prepared) []driver.Value {
 		case sqlite3.SQLITE_TEXT, sqlite3.SQLITE_BLOB:
 			memory := sqlite3.Xsqlite3_column_blob(d.tls, p.handle, i)
 			data := libc.GoBytes(memory, int(sqlite3.Xsqlite3_column_bytes(d.tls, p.handle, i)))
-			if d.bytes += len(data); kind == sqlite3.SQLITE_TEXT {
+			d.bytes += len(data)
+			if kind == sqlite3.SQLITE_TEXT {
 				row[i] = string(data)
 			} else {
 				row[i] = slices.Clone(data)
