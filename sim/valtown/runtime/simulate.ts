@@ -20,7 +20,7 @@ export class Waits {
 export const world = { now: 0, waits: new Waits() };
 
 let state = 0, timerIds = 0;
-const variables: Record<string, string> = {};
+const variables: Record<string, string> = Object.create(null);
 
 export function reset() {
   state = timerIds = 0;
@@ -123,7 +123,7 @@ export function install() {
   replace(globalThis, { console: new Proxy(console, { get: (real, name) => Reflect.get(real, quiet.includes(name) ? "error" : name) }) });
 }
 
-const quiet: (string | symbol)[] = ["log", "info", "debug", "dir", "dirxml", "table", "group", "groupCollapsed", "count", "timeLog", "timeEnd"];
+const quiet: (string | symbol)[] = ["log", "info", "debug", "dir", "dirxml", "table", "group", "groupCollapsed", "count", "timeLog", "timeEnd", "clear"];
 
 const builtins = new Map<string, unknown>();
 

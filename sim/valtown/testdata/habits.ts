@@ -14,6 +14,8 @@ let polls = 0;
 setInterval(() => polls++, 60_000);
 
 async function setup() {
+  console.clear();
+  expect([Deno.env.has("PATH"), Deno.env.has("toString")], [false, false]);
   await bridge.setup();
   const { rows: [row], lastInsertRowid } = await log("a");
   expect([row.line, new Date(row.at + "Z"), lastInsertRowid === 1n], ["a", new Date(), true]);
