@@ -2,6 +2,7 @@ package valtown_test
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -33,30 +34,27 @@ func read(t *testing.T, file string) string {
 	return string(text)
 }
 
-func TestTheExamples(t *testing.T) {
+func TestTheSoundExamplesPass(t *testing.T) {
+	t.Parallel()
 	for _, example := range []struct {
 		file   string
 		strict bool
 	}{{"bridge.ts", false}, {"bridge.ts", true}, {"http/adapter.ts", false}} {
-		if run, text := check(t, "examples/"+example.file, example.strict, *soundSeeds); run.Verdict != reports.Pass {
-			t.Errorf("%+v:\n%s", example, text)
-		}
+		t.Run(fmt.Sprintf("%+v", example), func(t *testing.T) {
+			t.Parallel()
+			if run, text := check(t, "examples/"+example.file, example.strict, *soundSeeds); run.Verdict != reports.Pass {
+				t.Error(text)
+			}
+		})
 	}
+}
+
+func TestTheRacyExampleIsCaught(t *testing.T) {
+	t.Parallel()
 	run, text := check(t, "examples/racy.ts", false, 200)
 	if len(run.Failures) != 1 || run.Failures[0].Property != "single-flight" || run.Failures[0].Steps != 5 ||
 		strings.Count(text, "WHERE worker = 'w1' AND active => [0]") != 2 {
 		t.Errorf("want two polls that each find the worker free:\n%s", text)
-	}
-}
-
-func TestRacyDiffersOnlyInItsPoll(t *testing.T) {
-	withoutPoll := func(file string) string {
-		before, rest, _ := strings.Cut(read(t, file), "export async function poll(")
-		_, after, _ := strings.Cut(rest, "\n}\n")
-		return before + after
-	}
-	if rest := withoutPoll("examples/bridge.ts"); rest != withoutPoll("examples/racy.ts") || !strings.Contains(rest, "export const adapter") {
-		t.Error("racy.ts and bridge.ts differ outside poll")
 	}
 }
 
@@ -99,6 +97,7 @@ var sound = map[string][]string{
 }
 
 func TestSoundValsRaiseNoAlarm(t *testing.T) {
+	t.Parallel()
 	for name, edits := range sound {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -161,6 +160,7 @@ var planted = []struct {
 
 // Only the named invariant is on, so that each is shown to catch its bug whatever the generator meets first.
 func TestPlantedBugsAreCaughtByDefault(t *testing.T) {
+	t.Parallel()
 	for _, bug := range planted {
 		t.Run(bug.name, func(t *testing.T) {
 			t.Parallel()

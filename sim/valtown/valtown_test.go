@@ -46,6 +46,7 @@ func check(t *testing.T, file string, strict bool, seeds int64, only ...string) 
 
 // Whatever habits.ts gets from chance or the clock goes into its SQL, and so into the digest.
 func TestTheHabitsOfRealValsAreDeterministic(t *testing.T) {
+	t.Parallel()
 	const file = "testdata/habits.ts"
 	first, text := check(t, file, false, 12)
 	if len(first.Failures)+len(first.Problems) > 0 {
@@ -57,6 +58,7 @@ func TestTheHabitsOfRealValsAreDeterministic(t *testing.T) {
 }
 
 func TestImportsAreFoundWithoutTheNetwork(t *testing.T) {
+	t.Parallel()
 	s, err := subject(t, write(t,
 		"src/adapter.ts", "\ufeff"+`import { blob } from "https://esm.town/v/std/blob?v=12";`+"\r\n"+
 			`import { two } from "npm:@a/b@^1.2/sub.js";`+"\r\n"+
@@ -77,6 +79,7 @@ func TestImportsAreFoundWithoutTheNetwork(t *testing.T) {
 }
 
 func TestAValThatCannotBeCheckedIsExplained(t *testing.T) {
+	t.Parallel()
 	const idle = `export const adapter = { poll: () => ({ outcome: "empty" }), result() {} };`
 	secret := write(t, "secret.txt", "x")
 	for source, want := range map[string]string{

@@ -5,7 +5,8 @@
 //     bridgecheck check --val THIS_FILE [--strict]
 import { sqlite } from "https://esm.town/v/std/sqlite/main.ts";
 
-const WRITER = "val_native", EPOCH = 2, TRANSPORT_GENERATION = 1;
+export const WRITER = "val_native";
+const EPOCH = 2, TRANSPORT_GENERATION = 1;
 
 const READS = "'status', 'verify-chain', 'verify-claim-graph'";
 const ADMISSION = `${READS}, 'register-agent', 'claim'`;
@@ -90,14 +91,14 @@ const SCHEMA = [
   SELECT seq, lease_owner AS worker, ${ACTIVE} AS active FROM open_jobs CROSS JOIN brain_bridge_jobs USING (seq) WHERE state = 'LEASED'`,
 ];
 
-const SWEEP = `UPDATE brain_bridge_jobs SET state = 'FAILED', updated_at = datetime('now'),
+export const SWEEP = `UPDATE brain_bridge_jobs SET state = 'FAILED', updated_at = datetime('now'),
   error_json = '{"code":"TRANSPORT_LEASE_EXPIRED_OUTCOME_UNKNOWN","message":"reconcile, then retry"}'
   WHERE seq IN (SELECT seq FROM leases WHERE NOT active)`;
 
-const HELD = "SELECT count(*) AS held FROM leases WHERE worker = :worker AND active";
+export const HELD = "SELECT count(*) AS held FROM leases WHERE worker = :worker AND active";
 
 // Leases the next job, or fails it if dispatch refuses it.
-const TAKE = `UPDATE brain_bridge_jobs SET updated_at = datetime('now'),
+export const TAKE = `UPDATE brain_bridge_jobs SET updated_at = datetime('now'),
   (state, error_json, lease_owner, lease_expires_at, lease_instance, lease_attempt) = (SELECT
     iif(refusal IS NULL, 'LEASED', 'FAILED'),
     iif(refusal IS NULL, error_json, json_object('code', refusal, 'message', 'refused at dispatch')),
@@ -108,9 +109,9 @@ const TAKE = `UPDATE brain_bridge_jobs SET updated_at = datetime('now'),
   FROM open_jobs WHERE open_jobs.seq = brain_bridge_jobs.seq)
   WHERE seq = (SELECT seq FROM next_job)`;
 
-const TAKEN = "RETURNING id, state, op, payload_json, lease_expires_at, lease_attempt";
+export const TAKEN = "RETURNING id, state, op, payload_json, lease_expires_at, lease_attempt";
 
-type Poll = { worker_id: string; writer: string; instance_id?: string };
+export type Poll = { worker_id: string; writer: string; instance_id?: string };
 type Lease = {
   job_id: string; worker_id: string; instance_id?: string; attempt: number; transport_generation: number; authority_epoch: number;
   payload_sha256: string; expires_at: string; op: string; payload_json: string;
@@ -128,7 +129,7 @@ async function sha256(text: string): Promise<string> {
   return digests.get(text)!;
 }
 
-async function answer({ worker_id, instance_id }: Poll, held: number, job?: Record<string, unknown>): Promise<Polled> {
+export async function answer({ worker_id, instance_id }: Poll, held: number, job?: Record<string, unknown>): Promise<Polled> {
   if (!job) return { outcome: held > 1 ? "conflict" : held > 0 ? "busy" : "empty" };
   if (job.state === "FAILED") return { outcome: "rejected", job_id: String(job.id) };
   const payload_json = String(job.payload_json);
