@@ -30,6 +30,9 @@ const (
 var buildFolder string
 
 func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == "writer" {
+		panic(runWriter(os.Args[2]))
+	}
 	var err error
 	if buildFolder, err = os.MkdirTemp("", "torture"); err != nil {
 		panic(err)
@@ -50,7 +53,7 @@ var buildBridge = sync.OnceValues(func() (string, error) {
 	return program, nil
 })
 
-// process is one `bridge serve`.
+// process is one `bridge serve`, or the plain-SQL writer.
 type process struct {
 	url     string
 	cmd     *exec.Cmd
@@ -59,22 +62,36 @@ type process struct {
 	gone    chan struct{}
 }
 
-// serve returns once the server listens. An error in its log, or an exit that nobody asked for, fails the test.
+// launch starts a process. The caller must call its wait.
+func launch(t *testing.T, cmd *exec.Cmd) *process {
+	p := &process{cmd: cmd, gone: make(chan struct{})}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // Even a test that times out leaves no process.
+	must(t, cmd.Start())
+	t.Cleanup(p.kill)
+	return p
+}
+
+// wait fails the test on an exit that nobody asked for.
+func (p *process) wait(t *testing.T) {
+	defer close(p.gone)
+	if err := p.cmd.Wait(); !p.doomed.Load() {
+		t.Errorf("%v ended by itself: %v", p.cmd.Args, err)
+	}
+}
+
+// serve returns once the server listens. An error in its log fails the test.
 func serve(t *testing.T, db string, flags ...string) *process {
 	program, err := buildBridge()
 	must(t, err)
-	p := &process{gone: make(chan struct{})}
-	p.cmd = exec.Command(program, append([]string{"serve", "--json", "--db", db, "--listen", "127.0.0.1:0"}, flags...)...)
-	p.cmd.Env = []string{"BRIDGE_TOKEN=" + clientToken, "BRIDGE_WORKER_TOKEN=" + workerToken}
-	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // Even a test that times out leaves no server.
-	log, err := p.cmd.StderrPipe()
+	cmd := exec.Command(program, append([]string{"serve", "--json", "--db", db, "--listen", "127.0.0.1:0"}, flags...)...)
+	cmd.Env = []string{"BRIDGE_TOKEN=" + clientToken, "BRIDGE_WORKER_TOKEN=" + workerToken}
+	log, err := cmd.StderrPipe()
 	must(t, err)
-	must(t, p.cmd.Start())
-	t.Cleanup(p.kill)
+	p := launch(t, cmd)
 
 	listening := make(chan string, 1)
 	go func() {
-		defer close(p.gone)
+		defer p.wait(t)
 		for lines := bufio.NewScanner(log); lines.Scan(); {
 			var entry struct{ Level, Msg, URL string }
 			switch err := json.Unmarshal(lines.Bytes(), &entry); {
@@ -85,9 +102,6 @@ func serve(t *testing.T, db string, flags ...string) *process {
 			case entry.Msg == "running the executor":
 				p.leading.Store(true)
 			}
-		}
-		if err := p.cmd.Wait(); !p.doomed.Load() {
-			t.Errorf("a server ended by itself: %v", err)
 		}
 	}()
 	select {
@@ -108,14 +122,13 @@ func (p *process) kill() {
 }
 
 // connect opens a file as any other program would, with none of the bridge's settings.
-func connect(t *testing.T, db string) driver.Conn {
-	conn, err := new(sqlite.Driver).Open(fmt.Sprintf("%s?_pragma=busy_timeout(%d)", db, patience.Milliseconds()))
-	must(t, err)
-	return conn
+func connect(db string) (driver.Conn, error) {
+	return new(sqlite.Driver).Open(fmt.Sprintf("%s?_pragma=busy_timeout(%d)", db, patience.Milliseconds()))
 }
 
 func inspectFile(t *testing.T, db string) *protocol.State {
-	conn := connect(t, db)
+	conn, err := connect(db)
+	must(t, err)
 	defer conn.Close()
 	s, err := inspect(conn)
 	must(t, err)

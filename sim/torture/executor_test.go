@@ -40,7 +40,8 @@ func TestKilledExecutorsRunEachJobOnce(t *testing.T) {
 			if job.Code != protocol.CodeLeaseVoided {
 				continue
 			}
-			if voided++; protocol.Find(s.Receipts, job.ID) != nil {
+			voided++
+			if protocol.Find(s.Receipts, job.ID) != nil {
 				effective++
 			}
 			if job.Owner == bystander {
@@ -67,9 +68,6 @@ func killExecutors(t *testing.T, run, kills int, withBystander bool) *protocol.S
 	front.server.Store(leader)
 	if withBystander { // A takeover voids this worker's lease too. Its own server lives, so it strands none itself.
 		steady := serve(t, db, "--no-executor")
-		defer steady.kill()
-		defer background.Wait()
-		defer cancel()
 		worker := executor.Executor{
 			Queue:  &client.HTTP{URL: steady.url, Token: workerToken},
 			Worker: protocol.Poll{Worker: bystander, Writer: protocol.ValNative},
@@ -181,7 +179,8 @@ func (w *witness) compare(s *protocol.State) error {
 		if job == nil {
 			return fmt.Errorf("the finished job %s is lost", told.ID)
 		}
-		if told.Error = ""; told.Receipt != nil {
+		told.Error = "" // The stored state, like the model's, keeps only the code.
+		if told.Receipt != nil {
 			told.Receipt = &protocol.Receipt{JobID: told.Receipt.JobID, Code: told.Receipt.Code, Result: told.Receipt.Result}
 		}
 		if diff := cmp.Diff(told, protocol.JobView{Row: job.Row, Receipt: protocol.Find(s.Receipts, told.ID)}); diff != "" {

@@ -186,7 +186,8 @@ func (t *tally) add(r round) {
 		}
 	}
 	for _, event := range r.after.Events[len(r.before.Events):] {
-		if t.events++; event.Command == protocol.CmdCommit {
+		t.events++
+		if event.Command == protocol.CmdCommit {
 			t.commits++
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"bridgecheck/impl/client"
-	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
 	"bridgecheck/sim/seam"
 )
@@ -23,20 +22,24 @@ const servers = 3
 
 // Every poll, execute and result is a recorded call, so these servers run no executor of their own.
 func TestKilledServersStayLinearizable(t *testing.T) {
-	want, kills, seen := size(6, 200), 0, tally{}
-	for database := 0; kills < want || !seen.telling(); database++ {
+	want, kills, writerKills, seen := size(6, 200), 0, 0, tally{}
+	enough := func() bool { return kills >= want && writerKills > 0 && seen.telling() }
+	for database := 0; !enough(); database++ {
 		if database > want {
-			t.Fatalf("too little happened: %v", seen)
+			t.Fatalf("too little happened: %d kills of the writer in %v", writerKills, seen)
 		}
 		c := &cluster{t: t, Rand: random(database), db: filepath.Join(t.TempDir(), "bridge.db")}
 		c.revive()
 		crowd, state := newCrowd(c.Rand), new(protocol.NewState())
-		for n := 0; n < roundsPerDatabase && (kills < want || !seen.telling()); n++ {
+		for n := 0; n < roundsPerDatabase && !enough(); n++ {
 			r := round{before: state, calls: c.playAndKill(crowd)}
 			kills += c.revive()
 			r.after = inspectFile(t, c.db)
 			if err := r.check(checkTimeout); err != nil {
 				t.Fatalf("seed %d, database %d, round %d: %v", *seed, database, n, err)
+			}
+			if slices.ContainsFunc(r.calls, func(c *call) bool { return c.actor == plainActor && c.err != nil }) {
+				writerKills++
 			}
 			seen.add(r)
 			state = r.after
@@ -45,7 +48,7 @@ func TestKilledServersStayLinearizable(t *testing.T) {
 			p.kill()
 		}
 	}
-	t.Logf("%d kills in %v", kills, seen)
+	t.Logf("%d kills of a server and %d of the writer at work, in %v", kills, writerKills, seen)
 }
 
 // cluster is the servers of one file.
@@ -67,53 +70,57 @@ func (c *cluster) revive() (started int) {
 	return started
 }
 
-// playAndKill kills one server during a round. Now and then it kills all, with
-// no plain writer keeping the file open, so that the next one must recover the WAL.
+// playAndKill kills one server during a round, or now and then all. The plain writer dies during
+// half of the rounds and after the rest, so that when all have died, the next must recover the WAL.
 func (c *cluster) playAndKill(crowd *crowd) []*call {
-	victims := []*process{c.servers[c.IntN(servers)]}
-	if c.IntN(8) == 0 {
-		victims = c.servers[:]
-	}
-	var fuse atomic.Int64
-	fuse.Store(1 + c.Int64N(apiActors*(callsEach-2)))
-	delay := time.Duration(c.Int64N(int64(time.Millisecond)))
 	var killing sync.WaitGroup
 	defer killing.Wait()
-
-	var links []link
-	for range apiActors {
-		r := fork(c.Rand)
-		links = append(links, func(op protocol.Op) (protocol.Reply, error) {
-			if fuse.Add(-1) == 0 {
+	// fuse returns a function that, just after its nth call, kills the victims.
+	fuse := func(n int64, victims ...*process) func() {
+		var calls atomic.Int64
+		delay := time.Duration(c.Int64N(int64(time.Millisecond)))
+		return func() {
+			if calls.Add(1) == n {
 				for _, p := range victims {
 					killing.Go(func() { time.Sleep(delay); p.kill() })
 				}
 			}
-			p := c.servers[r.IntN(servers)]
-			if living := slices.IndexFunc(c.servers[:], func(p *process) bool { return !p.doomed.Load() }); p.doomed.Load() && living >= 0 {
-				p = c.servers[living]
-			}
-			reply, err := overHTTP(c.t.Context(), p.url, op)
-			if err != nil && !p.doomed.Load() {
-				c.t.Errorf("%s failed on a living server: %v", op.Verb(), err)
-			}
-			return reply, err
-		})
-	}
-	if len(victims) < servers {
-		conn := connect(c.t, c.db)
-		defer conn.Close()
-		db := store.On(conn)
-		defer db.Close()
-		links = append(links, direct(db))
-	}
-	calls := crowd.play(links)
-	for _, made := range calls {
-		if made.actor == plainActor {
-			must(c.t, made.err)
 		}
 	}
-	return calls
+
+	victims := []*process{c.servers[c.IntN(servers)]}
+	if c.IntN(8) == 0 {
+		victims = c.servers[:]
+	}
+	burnServers := fuse(1+c.Int64N(apiActors*(callsEach-2)), victims...)
+	var links []link
+	for range apiActors {
+		r := fork(c.Rand)
+		links = append(links, func(op protocol.Op) (protocol.Reply, error) {
+			burnServers()
+			return c.call(c.servers[r.IntN(servers)], op)
+		})
+	}
+
+	writer, write := startWriter(c.t, c.db)
+	defer writer.kill()
+	burnWriter := fuse(1+c.Int64N(2*callsEach), writer)
+	return crowd.play(append(links, func(op protocol.Op) (protocol.Reply, error) {
+		burnWriter()
+		return write(op)
+	}))
+}
+
+// call goes to p or, if that is doomed, to a living server if there is one.
+func (c *cluster) call(p *process, op protocol.Op) (protocol.Reply, error) {
+	if living := slices.IndexFunc(c.servers[:], func(p *process) bool { return !p.doomed.Load() }); p.doomed.Load() && living >= 0 {
+		p = c.servers[living]
+	}
+	reply, err := overHTTP(c.t.Context(), p.url, op)
+	if err != nil && !p.doomed.Load() {
+		c.t.Errorf("%s failed on a living server: %v", op.Verb(), err)
+	}
+	return reply, err
 }
 
 func overHTTP(ctx context.Context, url string, op protocol.Op) (reply protocol.Reply, err error) {

@@ -139,7 +139,8 @@ func (o *outages) suffer(m *machine, crowd *crowd, r *rand.Rand) ([]*call, error
 		probe := perform(0, direct(m.db), new(crowd.actors[0].job("status", 0)))
 		return append(calls, probe), probe.err
 	}
-	if o.powerCuts++; m.crash() {
+	o.powerCuts++
+	if m.crash() {
 		o.inCheckpoint++
 	}
 	m.disk.restorePower(r)
@@ -192,7 +193,8 @@ func TestAFullDiskFailsOnlyTheWriteThatMetIt(t *testing.T) {
 		}
 		runs := 0
 		enqueue(hooked{m.db, func() {
-			if runs++; runs > 1 {
+			runs++
+			if runs > 1 { // The huge write took the batch down, and this one is run again.
 				shared = true
 				return
 			}

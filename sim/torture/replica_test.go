@@ -51,11 +51,15 @@ func TestARottenReplicaCountsOnlyIfNothingFinalChanged(t *testing.T) {
 		counted := int64(1)
 		if _, ok := errors.AsType[*protocol.Refusal](err); ok {
 			refused, counted = refused+1, 0
-		} else if must(t, err); finalRows(t, copied) != want {
-			t.Fatalf("seed %d: damage %d at byte %d was verified (-sound +rotten):\n%s", *seed, trial, at, cmp.Diff(want, finalRows(t, copied)))
+		} else {
+			must(t, err)
+			if got := finalRows(t, copied); got != want {
+				t.Fatalf("seed %d: damage %d at byte %d was verified (-sound +rotten):\n%s", *seed, trial, at, cmp.Diff(want, got))
+			}
 		}
 		health, err := live.Health()
-		if must(t, err); health.Durability.Replicas != counted {
+		must(t, err)
+		if health.Durability.Replicas != counted {
 			t.Fatalf("seed %d: after damage %d, %d replicas count, not %d", *seed, trial, health.Durability.Replicas, counted)
 		}
 	}
