@@ -18,7 +18,7 @@ import (
 
 // This file turns operations into calls, and their ends into replies.
 
-// insertJob is how the source tells clients to add a job.
+// insertJob is how clients add a job (Q1).
 const insertJob = "INSERT INTO " + jobsTable + " (id, priority, op, payload_json, state, lease_owner, lease_expires_at, result_json, error_json, " +
 	"created_at, updated_at) VALUES (?, ?, ?, ?, 'READY', NULL, NULL, NULL, NULL, datetime('now'), datetime('now'))"
 

@@ -84,7 +84,7 @@ func (t *Target) job(row []driver.Value, poll *protocol.Poll) protocol.Job {
 	return job
 }
 
-// code reads error_json. Its shape is our choice, so unless strict, a code that the source names may stand anywhere in it.
+// code reads error_json. Its shape is our choice, so unless strict, a given code may stand anywhere in it.
 func (t *Target) code(failure protocol.Text) protocol.Code {
 	for _, code := range [...]protocol.Code{protocol.CodeLeaseExpired, protocol.CodeValNativeOp, protocol.CodeNotQualified} {
 		if !t.strict && strings.Contains(string(failure), string(code)) {
