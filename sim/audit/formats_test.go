@@ -174,4 +174,9 @@ func TestADumpsKeyStillCounts(t *testing.T) {
 			t.Errorf("%s gave %d rows, %+v", second, run.Steps, run.Failures)
 		}
 	}
+	// Joined to the insert before it, this one is still valid SQL.
+	ignored := strings.Replace(again, ");", ") ON CONFLICT DO NOTHING;", 1)
+	if run := audited(t, fileOf(t, keyed+insert("a")+ignored)); run.Steps != 1 || run.Verdict != reports.Pass {
+		t.Errorf("an ignored insert gave %d rows, %+v", run.Steps, run.Failures)
+	}
 }

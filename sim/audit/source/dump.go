@@ -172,12 +172,13 @@ func (l *loader) run(ctx context.Context, in *text) error {
 func (l *loader) flush(ctx context.Context) error {
 	batch, members := string(l.batch), l.members
 	l.batch, l.members = l.batch[:0], l.members[:0]
-	if len(members) > 1 {
+	// An ON CONFLICT clause at the end would apply to the whole batch. Anywhere else it does not compile.
+	if n := len(members); n > 1 && !onConflict.MatchString(batch[members[n-1].start:]) {
 		l.denied = ""
 		if _, err := l.conn.ExecContext(ctx, batch); err == nil {
 			return nil
 		} else if resultCode(err) != sqlite3.SQLITE_ERROR { // Without a journal, a part of it may have been done.
-			return fmt.Errorf("lines %d to %d: %w", members[0].line, members[len(members)-1].line, l.explain(ctx, err))
+			return fmt.Errorf("lines %d to %d: %w", members[0].line, members[n-1].line, l.explain(ctx, err))
 		}
 	}
 	for _, m := range members {
