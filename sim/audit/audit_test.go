@@ -66,6 +66,17 @@ func TestCountsStayExactAcrossChunks(t *testing.T) {
 	says(t, topic(run, "Active leases"), "Of 4,097, 500 are listed")
 }
 
+func TestItClaimsOnlyWhatRowsShow(t *testing.T) {
+	var got []string
+	for _, p := range audited(t, "testdata/stuck.sql").Properties {
+		got = append(got, fmt.Sprint(p.ID, p.Rules))
+	}
+	want := []string{"single-flight[L2]", "invalid-never-runs[D1 D2 D3 D4 D6]", "consistent-rows[Q3]", "readable-times[T1]", "ids-and-priorities[Q2]"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestNoRowIsNoPass(t *testing.T) {
 	for _, content := range []string{header, create, `{"columns":["` + strings.ReplaceAll(strings.TrimSpace(header), ",", `","`) + `"],"rows":[]}`} {
 		if run := audited(t, fileOf(t, content)); run.Verdict != reports.Inconclusive {

@@ -60,11 +60,16 @@ type tally []*score
 func newTally() tally {
 	var t tally
 	for _, p := range properties.Table {
-		if p.Stateless {
-			// D5 depends on who the writer was at the time, which no row records.
-			rules := slices.DeleteFunc(slices.Clone(p.Rules), func(rule protocol.RuleID) bool { return rule == "D5" })
-			t = append(t, &score{Property: reports.Property{ID: p.ID, Rules: rules, Promise: p.Promise, Premise: "The file has a row that it applies to."}})
+		if !p.Stateless {
+			continue
 		}
+		checked := reports.Property{ID: p.ID, Rules: slices.Clone(p.Rules), Promise: p.Promise, Premise: "The file has a row that it applies to."}
+		// No row records who the writer was when a job ran (D5), or when an operation really took place (T1).
+		checked.Rules = slices.DeleteFunc(checked.Rules, func(rule protocol.RuleID) bool { return rule == "D5" || rule == "T1" })
+		if p.ID == "consistent-rows" {
+			checked.Promise = "A row's columns agree with its state."
+		}
+		t = append(t, &score{Property: checked})
 	}
 	return append(t,
 		&score{Property: reports.Property{ID: readableTimes, Rules: []protocol.RuleID{"T1"},
