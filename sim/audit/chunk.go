@@ -30,6 +30,7 @@ func (c *chunk) start(control protocol.Control, now protocol.Time) {
 	}()
 }
 
+// condense keeps what the explanation needs of the open jobs, and reads the codes of the failed ones.
 func (c *chunk) condense(control protocol.Control) {
 	var m model.Model
 	kinds := map[kind]*kind{}

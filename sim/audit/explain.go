@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"bridgecheck/model"
 	"bridgecheck/model/protocol"
@@ -36,12 +37,7 @@ func (q *queue) explain() []reports.Finding {
 	return append(findings, q.assumptions())
 }
 
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(n) + " " + noun
-}
+func counted(n int64, noun string) string { return english.Plural(int(n), noun, "") }
 
 // when is like "2027-01-02 12:00:00 (5 minutes ago)".
 func (q *queue) when(t protocol.Time) string {
@@ -65,7 +61,7 @@ func (q *queue) why(l *line) reports.Finding {
 		add("A worker with two active leases gets a conflict on every poll, and no job, until they finish or expire (L1). See single-flight.")
 	}
 	if len(q.active) > 0 && l.oldest != nil {
-		add("A worker takes no job while it holds an active lease (L2), and there %s.", are(int64(len(q.active)), "active lease"))
+		add("A worker takes no job while it holds an active lease (L2). The queue has %s.", counted(int64(len(q.active)), "active lease"))
 	}
 	if n := l.held["S3"]; n > 0 {
 		add("The commit %s, which is %s, holds %s until it ends (S3).", name(l.barrier.ID), l.barrier.State, counted(n, "later admission job"))
@@ -79,35 +75,19 @@ func (q *queue) why(l *line) reports.Finding {
 	return f
 }
 
-func are(n int64, noun string) string {
-	if n == 1 {
-		return "is " + counted(n, noun)
-	}
-	return "are " + counted(n, noun)
-}
-
 // executor says whether anything polls: from the workers' table, or else from what a poll would have changed.
 func (q *queue) executor(l *line) string {
 	writer := q.state.Writer
 	if !q.has[workerTable] {
 		switch {
 		case q.expired.count > 0:
-			return fmt.Sprintf("No worker seems to be polling: a poll would have failed the %s. Check /health and the executor.", counted(q.expired.count, "expired lease"))
+			return fmt.Sprintf("No worker seems to be polling: a poll would have failed %s. Check /health and the executor.", counted(q.expired.count, "expired lease"))
 		case len(q.active) == 0 && l.next != nil && q.now-q.newest >= protocol.HealthyPollSeconds:
 			return fmt.Sprintf("No worker seems to be polling: a job could run, none is leased, and no row has changed since %s. Check /health and the executor.", q.when(q.newest))
 		}
 		return ""
 	}
-	var latest, other *protocol.Worker
-	for i := range q.state.Workers {
-		worker, best := &q.state.Workers[i], &other
-		if worker.Writer == writer {
-			best = &latest
-		}
-		if *best == nil || worker.PolledAt > (*best).PolledAt {
-			*best = worker
-		}
-	}
+	latest, other := q.lastPolls()
 	text := fmt.Sprintf("The executor is %s (A3): ", q.health.ExecutorState)
 	if latest == nil {
 		text += fmt.Sprintf("no worker is on record for the writer %s.", writer)
@@ -123,6 +103,19 @@ func (q *queue) executor(l *line) string {
 	return text + " Nothing runs until an executor polls."
 }
 
+// lastPolls returns the worker that last polled for the writer, and the one that last polled for another. Either may be nil.
+func (q *queue) lastPolls() (latest, other *protocol.Worker) {
+	for _, worker := range q.state.Workers {
+		switch served := worker.Writer == q.state.Writer; {
+		case served && (latest == nil || worker.PolledAt > latest.PolledAt):
+			latest = &worker
+		case !served && (other == nil || worker.PolledAt > other.PolledAt):
+			other = &worker
+		}
+	}
+	return latest, other
+}
+
 func (q *queue) next(l *line) reports.Finding {
 	f := reports.Finding{Topic: "What runs next", Text: "Nothing: a free worker's poll would come back empty."}
 	if l.next != nil {
@@ -131,10 +124,7 @@ func (q *queue) next(l *line) reports.Finding {
 		f.Text = "Nothing: every job that is not held fails dispatch."
 	}
 	if q.expired.count > 0 {
-		f.Items = append(f.Items, fmt.Sprintf("First the poll fails %s, which then hold nothing back.", counted(q.expired.count, "expired lease")))
-		if q.expired.count == 1 {
-			f.Items[0] = "First the poll fails the expired lease, which then holds nothing back."
-		}
+		f.Items = append(f.Items, fmt.Sprintf("First the poll fails %s, which will then hold nothing back.", counted(q.expired.count, "expired lease")))
 	}
 	if len(l.ahead) > 0 {
 		f.Items = append(f.Items, fmt.Sprintf("Before that, dispatch rejects %s, one a poll, starting with %s: %s.",

@@ -46,7 +46,7 @@ func lease(id, owner, expiry string) string {
 	return insert(id, "state", "'LEASED'", "lease_owner", "'"+owner+"'", "lease_expires_at", expiry)
 }
 
-// line of CSV for a READY job.
+// csvLine is a READY job.
 func csvLine(id, priority, at string) string {
 	return fmt.Sprintf("%s,%s,brain,\"%s\",READY,,NULL,,,%s,%s\n", id, priority, strings.ReplaceAll(status, `"`, `""`), at, at)
 }

@@ -13,9 +13,9 @@ type line struct {
 	held     map[protocol.RuleID]int64
 	barrier  *protocol.Job // The commit that holds jobs, if one does.
 	oldest   *protocol.Job
-	next     *protocol.Job // The first that a poll would lease.
-	rejected listing       // The jobs that dispatch would fail.
-	ahead    []*protocol.Job
+	next     *protocol.Job   // The first that a poll would lease.
+	rejected listing         // The jobs that dispatch would fail.
+	ahead    []*protocol.Job // Those of them that rank above next.
 
 	tied     listing // The jobs whose hold depends on rowids (S3).
 	nextTied bool    // Whether one of them is next, or ranks above it.
@@ -37,12 +37,14 @@ func (q *queue) walk() *line {
 			l.tied.add(func() string { return fmt.Sprintf("whether %s holds %s", q.label(commit), q.label(job)) })
 		}
 		if place.Behind != nil {
-			if l.held[place.Rule]++; place.Rule == "S3" {
+			l.held[place.Rule]++
+			if place.Rule == "S3" {
 				l.barrier = place.Behind
 			}
 			continue
 		}
-		if previous = job; job.Code != "" {
+		previous = job
+		if job.Code != "" {
 			l.rejected.add(func() string { return fmt.Sprintf("%s, with %s", q.label(job), job.Code) })
 			if l.next == nil {
 				l.ahead = append(l.ahead, job)
@@ -87,13 +89,16 @@ func (q *queue) advantage(first, second *protocol.Job) string {
 	a, b := &pair.Jobs[0], &pair.Jobs[1]
 	var m model.Model
 	stands := func() bool { return m.Line(&pair)[0].Job == a }
-	if a.ID, b.ID = "b", "a"; !stands() {
+	a.ID, b.ID = "b", "a"
+	if !stands() {
 		return "which ties with it and has the smaller ID"
 	}
-	if a.CreatedAt = b.CreatedAt; !stands() {
+	a.CreatedAt = b.CreatedAt
+	if !stands() {
 		return "which is older, at the same effective priority"
 	}
-	if a.Priority = b.Priority; !stands() {
+	a.Priority = b.Priority
+	if !stands() {
 		return "which has a higher priority"
 	}
 	return "since recovery goes first"

@@ -52,7 +52,8 @@ func (s standIns) of(command protocol.Command, agent int) string {
 		} else if agent != 0 {
 			argument = fmt.Sprintf(`,"%d"`, agent)
 		}
-		if payload = fmt.Sprintf(`{"args":["%s"%s],"timeout":1}`, command, argument); agent < 1000 {
+		payload = fmt.Sprintf(`{"args":["%s"%s],"timeout":1}`, command, argument)
+		if agent < 1000 { // Larger numbers are too rare to be worth keeping.
 			s[key] = payload
 		}
 	}

@@ -83,9 +83,11 @@ func (q *queue) settle() {
 	for chunk := range slices.Chunk(leased, chunkRows) {
 		q.model.Step(&protocol.State{Control: q.state.Control, Jobs: chunk}, q.now, &poll)
 	}
+	// The leases that are left move to the front, in place, and the model ignores the rest as ended.
+	q.active = leased[:0]
 	for i := range leased {
 		if job := &leased[i]; job.State == protocol.Leased {
-			leased[len(q.active)], q.active = *job, leased[:len(q.active)+1]
+			q.active = append(q.active, *job)
 		} else {
 			q.expired.add(func() string { return q.describeExpired(job) })
 		}
@@ -104,7 +106,7 @@ func (q *queue) checkLeases() {
 		checker := properties.NewChecker(singleFlight)
 		q.tally.add(checker, checker.Audit(&protocol.State{Jobs: chunk}, q.now))
 		if start > 0 && chunk[0].Owner != "" {
-			q.tally.of(singleFlight).Exercised--
+			q.tally.of(singleFlight).Exercised-- // The chunk before counted this lease.
 		}
 	}
 }

@@ -21,7 +21,7 @@ const (
 	chunksOpen = 4
 )
 
-// unreadable stands in for an expiry that is not a time. Such a lease is not active.
+// unreadable stands in for what is not a time. It is long ago, so a lease with such an expiry is not active.
 const unreadable protocol.Time = math.MinInt64 / 2
 
 // reader turns records into jobs.
@@ -40,7 +40,8 @@ type reader struct {
 func (q *queue) readJobs(ctx context.Context, in source.Source) error {
 	r := &reader{queue: q, ids: map[[2]uint64]struct{}{}, seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, filling: &chunk{}}
 	notes, err := in.Jobs(func(record *source.Record) error {
-		if r.add(record); len(r.filling.jobs) < chunkRows && r.filling.bytes < chunkBytes {
+		r.add(record)
+		if len(r.filling.jobs) < chunkRows && r.filling.bytes < chunkBytes {
 			return nil
 		}
 		r.dispatch(chunksOpen)
@@ -73,7 +74,8 @@ func (r *reader) add(record *source.Record) {
 		Result: protocol.Text(record[source.Result].Text), Error: protocol.Text(record[source.Error].Text),
 	}}
 	r.checkID(record[source.ID])
-	if job.Priority = priority(record[source.Priority]); math.IsNaN(float64(job.Priority)) {
+	job.Priority = priority(record[source.Priority])
+	if math.IsNaN(float64(job.Priority)) {
 		r.violate(soundKeys, record, source.Priority, "a number")
 	}
 	job.CreatedAt = r.time(record, source.CreatedAt)
@@ -83,13 +85,9 @@ func (r *reader) add(record *source.Record) {
 	}
 	r.newest = max(r.newest, job.UpdatedAt)
 
-	job.Seq = r.rows
-	if rowid := record[source.Rowid]; rowid.Kind == source.Null {
-		r.unnumbered = true
-	} else if seq, err := strconv.ParseInt(strings.TrimSuffix(rowid.Text, ".0"), 10, 64); err == nil {
-		job.Seq = seq
-	} else {
-		r.unnumbered = true
+	var err error
+	if job.Seq, err = strconv.ParseInt(strings.TrimSuffix(record[source.Rowid].Text, ".0"), 10, 64); err != nil {
+		job.Seq, r.unnumbered = r.rows, true
 	}
 	r.filling.jobs = append(r.filling.jobs, job)
 	r.filling.bytes += len(job.ID) + len(job.Payload) + len(job.Result) + len(job.Error)

@@ -25,7 +25,8 @@ const (
 
 func (q *queue) readTable(in source.Source, name, columns string, each func([]source.Cell)) error {
 	err := in.Table(name, strings.Fields(columns), each)
-	if q.has[name] = err == nil; err != nil && !errors.Is(err, source.ErrAbsent) {
+	q.has[name] = err == nil
+	if err != nil && !errors.Is(err, source.ErrAbsent) {
 		return fmt.Errorf("table %s: %w", name, err)
 	}
 	return nil

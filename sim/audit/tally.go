@@ -23,7 +23,8 @@ type listing struct {
 
 // add takes a function, so that nothing is formatted for the rows past the limit.
 func (l *listing) add(item func() string) {
-	if l.count++; len(l.items) < listLimit {
+	l.count++
+	if len(l.items) < listLimit {
 		text := item()
 		if len(text) > 1000 {
 			text = strings.ToValidUTF8(text[:1000], "") + "…"

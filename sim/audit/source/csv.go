@@ -9,6 +9,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 // How many rows are looked at to tell whether a spreadsheet saved the file, and how many bytes of them.
@@ -107,7 +109,6 @@ func (c csvRows) Jobs(each func(*Record) error) ([]string, error) {
 
 // next reads a row that is neither blank nor the header again.
 func (c csvRows) next(reader *csv.Reader, h *header, row *csvRow) error {
-	filled := func(cell string) bool { return strings.TrimSpace(cell) != "" }
 	for {
 		cells, err := reader.Read()
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
@@ -121,33 +122,47 @@ func (c csvRows) next(reader *csv.Reader, h *header, row *csvRow) error {
 		}
 		line, _ := reader.FieldPos(0)
 		*row = csvRow{line: h.line + line}
-		shared := min(len(cells), len(h.places))
-		if slices.ContainsFunc(cells[shared:], filled) || slices.ContainsFunc(h.places[shared:], func(place int) bool { return place >= 0 }) {
-			return fmt.Errorf("line %d, which starts with %.40q, has %d cells, and the header has %d; remove it if it is not a job, or export the table again",
-				row.line, cells[0], len(cells), len(h.places))
-		}
-		var nulls [len(row.Record)]bool
-		for i, place := range h.places[:shared] {
-			text := cells[i]
-			if place != Payload {
-				text = strings.TrimSpace(text)
-			}
-			// An ID is never NULL in a sound queue, so that word is taken for its name.
-			if place >= 0 && text != "" && (place == ID || !strings.EqualFold(text, "NULL") && text != `\N`) {
-				row.Record[place] = Cell{Untyped, text}
-			} else if place >= 0 {
-				nulls[place] = text == "null"
-			}
-		}
-		// A result may be the JSON null. A file that spells NULL that way does so for the error too.
-		if row.Record[State].Text == "COMPLETE" && nulls[Result] && !nulls[Error] {
-			row.Record[Result] = Cell{Untyped, "null"}
-		}
-		if r := &row.Record; r[Payload].Kind == Null && r[State].Kind == Null && r[CreatedAt].Kind == Null {
-			return fmt.Errorf("line %d, which starts with %.40q, has no payload, state or creation time; remove it if it is a total or a note", row.line, cells[0])
+		if err := h.fill(&row.Record, cells); err != nil {
+			return fmt.Errorf("line %d, which starts with %.40q, %w", row.line, cells[0], err)
 		}
 		return nil
 	}
+}
+
+func filled(cell string) bool { return strings.TrimSpace(cell) != "" }
+
+// fill puts the cells of a line in an empty record, or says why they are not a job.
+func (h *header) fill(record *Record, cells []string) error {
+	// A line may have more cells than the header if they are blank, and fewer if those columns are not read.
+	shared := min(len(cells), len(h.places))
+	if slices.ContainsFunc(cells[shared:], filled) || slices.ContainsFunc(h.places[shared:], func(place int) bool { return place >= 0 }) {
+		return fmt.Errorf("has %s, and the header has %d; remove it if it is not a job, or export the table again",
+			english.Plural(len(cells), "cell", ""), len(h.places))
+	}
+	var jsonNull columnSet
+	for i, place := range h.places[:shared] {
+		if place < 0 {
+			continue
+		}
+		text := cells[i]
+		if place != Payload {
+			text = strings.TrimSpace(text)
+		}
+		// An ID is never NULL in a sound queue, so that word is taken for its name.
+		if text == "" || place != ID && (strings.EqualFold(text, "NULL") || text == `\N`) {
+			jsonNull[place] = text == "null"
+		} else {
+			record[place] = Cell{Untyped, text}
+		}
+	}
+	// A result may be the JSON null. A file that spells NULL that way does so for the error too.
+	if record[State].Text == "COMPLETE" && jsonNull[Result] && !jsonNull[Error] {
+		record[Result] = Cell{Untyped, "null"}
+	}
+	if record[Payload].Kind == Null && record[State].Kind == Null && record[CreatedAt].Kind == Null {
+		return errors.New("has no payload, state or creation time; remove it if it is a total or a note")
+	}
+	return nil
 }
 
 // crLines reads a file whose lines end in a bare carriage return.

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +25,9 @@ type jsonRows struct {
 	cells   []Cell
 	buffer  []byte
 }
+
+// keysKept bounds jsonRows.keys, in a file whose every row has keys of its own.
+const keysKept = 1000
 
 // The members under which SQLite clients and APIs return rows.
 var rowMembers = []string{"rows", "data", "results", QueueTable}
@@ -72,6 +76,7 @@ func startsWithRow(head []byte) bool {
 		if err != nil || name.Kind() != '"' {
 			return false
 		}
+		// An API's envelope may well have an id, a state and a created_at of its own.
 		if column := columnNamed(name.String()); column > ID && column != State && column != CreatedAt {
 			return true
 		}
@@ -170,11 +175,8 @@ func (j *jsonRows) emit() error {
 	return err
 }
 
-// Some encoders leave out what is null, so only the columns that never are must be there.
-const required = 1<<ID | 1<<Priority | 1<<Op | 1<<Payload | 1<<State | 1<<CreatedAt | 1<<UpdatedAt
-
 func (j *jsonRows) object() error {
-	seen := 0
+	var seen columnSet
 	err := within(j.decoder, func() error {
 		key, err := j.decoder.ReadValue()
 		if err != nil {
@@ -182,30 +184,23 @@ func (j *jsonRows) object() error {
 		}
 		place, known := j.keys[string(key)]
 		if !known {
-			if place = columnNamed(j.unquote(key)); len(j.keys) < 1000 {
+			place = columnNamed(j.unquote(key))
+			if len(j.keys) < keysKept {
 				j.keys[string(key)] = place
 			}
 		}
 		if place < 0 {
 			return j.decoder.SkipValue()
-		} else if seen&(1<<place) != 0 && place != Rowid {
-			return fmt.Errorf("the column %s appears twice", Columns[place])
+		} else if seen[place] && place != Rowid {
+			return repeatedColumn(place)
 		}
-		seen |= 1 << place
+		seen[place] = true
 		j.record[place], err = j.cell()
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	if seen&required != required {
-		var names []string
-		for place, name := range Columns {
-			if (seen|^required)&(1<<place) != 0 {
-				names = append(names, name)
-			}
-		}
-		_, _, err = layoutOf(names)
+	// Some encoders leave out what is null.
+	seen[Owner], seen[ExpiresAt], seen[Result], seen[Error] = true, true, true, true
+	if err := cmp.Or(err, seen.complete()); err != nil {
 		return err
 	}
 	return j.emit()
@@ -276,6 +271,7 @@ func (j *jsonRows) cell() (Cell, error) {
 	return Cell{Text, string(value)}, nil // A JSON column that the exporter parsed.
 }
 
+// unquote is faster than the decoder's tokens, which would also make one ID of two that differ only in invalid UTF-8.
 func (j *jsonRows) unquote(value jsontext.Value) string {
 	if bytes.IndexByte(value, '\\') < 0 {
 		return string(value[1 : len(value)-1])

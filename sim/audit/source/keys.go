@@ -17,33 +17,15 @@ var (
 	unusualTable = regexp.MustCompile(`(?i)\b(CONFLICT|COLLATE|WITHOUT|AS|STRICT)\b`)
 )
 
-// postponeKey makes the queue's table again without its key, if it is empty and that key is just the ID.
+// postponeKey makes the queue's table again without its key, if the statement has just created it.
 func (l *loader) postponeKey(ctx context.Context, create string) error {
 	if !createsQueue.MatchString(create) || unusualTable.MatchString(create) {
 		return nil
 	}
-	var keys, columns []string
-	var used bool
-	if err := errors.Join(l.guard(nil), l.conn.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM "+QueueTable+")").Scan(&used)); err != nil {
+	if err := l.guard(nil); err != nil {
 		return err
 	}
-	err := l.query(`SELECT k.name FROM pragma_index_list('`+QueueTable+`') AS i, pragma_index_info(i.name) AS k`, func(row []Cell) error {
-		keys = append(keys, row[0].Text)
-		return nil
-	})
-	if err == nil && !used && len(keys) == 1 && keys[0] == Columns[ID] {
-		err = l.query(`SELECT name, type, dflt_value, pk FROM pragma_table_info('`+QueueTable+`')`, func(row []Cell) error {
-			column := quoted(row[0].Text) + " " + quoted(row[1].Text)
-			if row[3].Text != "0" && row[0].Text != Columns[ID] {
-				column = quoted(row[0].Text) + " INTEGER PRIMARY KEY" // Any other primary key would have an index.
-			}
-			if row[2].Kind != Null {
-				column += " DEFAULT (" + row[2].Text + ")"
-			}
-			columns = append(columns, column)
-			return nil
-		})
-	}
+	columns, err := l.keylessColumns(ctx)
 	// What follows holds text from the dump, so it runs under the authorizer.
 	if err = errors.Join(err, l.guard(l.authorize)); err != nil || columns == nil {
 		return err
@@ -56,6 +38,29 @@ func (l *loader) postponeKey(ctx context.Context, create string) error {
 	_, err = l.conn.ExecContext(ctx, "DROP TABLE "+QueueTable+"; CREATE TABLE "+QueueTable+definition)
 	l.keyless = err == nil
 	return err
+}
+
+// keylessColumns defines the queue's columns without their key. It returns none unless the table is empty and that key is just the ID.
+func (l *loader) keylessColumns(ctx context.Context) (columns []string, err error) {
+	var fits bool
+	err = l.conn.QueryRowContext(ctx, `SELECT group_concat(k.name) IS 'id' AND NOT EXISTS (SELECT 1 FROM `+QueueTable+`)
+		FROM pragma_index_list('`+QueueTable+`') AS i, pragma_index_info(i.name) AS k`).Scan(&fits)
+	if err != nil || !fits {
+		return nil, err
+	}
+	err = l.query(`SELECT name, type, dflt_value, pk FROM pragma_table_info('`+QueueTable+`')`, func(row []Cell) error {
+		name, declared, byDefault, inKey := row[0].Text, row[1].Text, row[2], row[3].Text != "0"
+		column := quoted(name) + " " + quoted(declared)
+		if inKey && name != Columns[ID] {
+			column = quoted(name) + " INTEGER PRIMARY KEY" // Any other primary key would have an index.
+		}
+		if byDefault.Kind != Null {
+			column += " DEFAULT (" + byDefault.Text + ")"
+		}
+		columns = append(columns, column)
+		return nil
+	})
+	return columns, err
 }
 
 // restoreKey adds the key if the statement may depend on it.

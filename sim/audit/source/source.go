@@ -5,6 +5,7 @@ package source
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // QueueTable is the table that holds the jobs (Q1).
@@ -94,7 +96,7 @@ func Open(ctx context.Context, path string) (Source, error) {
 		// SQLite is asked first: closing a live database that os.Open opened would drop this process's locks on it.
 		if db, err := openFile(ctx, path); err == nil {
 			return db, nil
-		} else if !errors.Is(err, errNotSQLite) {
+		} else if resultCode(err) != sqlite3.SQLITE_NOTADB {
 			return nil, err
 		}
 	}
@@ -132,7 +134,8 @@ func openText(path string) (*text, error) {
 		return nil, errors.Unwrap(err)
 	}
 	t := &text{file: file}
-	t.Reader = bufio.NewReaderSize(transform.NewReader(bufio.NewReaderSize(metered{t}, headBytes), unicode.BOMOverride(transform.Nop)), headBytes)
+	raw := bufio.NewReaderSize(metered{t}, headBytes) // The decoder alone would read 4 KiB at a time.
+	t.Reader = bufio.NewReaderSize(transform.NewReader(raw, unicode.BOMOverride(transform.Nop)), headBytes)
 	head, err := t.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, errors.Join(err, file.Close())
@@ -178,26 +181,42 @@ type layout []int
 
 // layoutOf also returns how many public columns it found.
 func layoutOf(names []string) (places layout, found int, err error) {
-	var seen [Rowid + 1]bool
+	var seen columnSet
 	for _, name := range names {
 		place := columnNamed(name)
 		if place == Rowid && seen[Rowid] {
-			place = -1
-		} else if place >= 0 && seen[place] {
-			err = fmt.Errorf("the column %s appears twice", Columns[place])
+			place = -1 // As in SELECT rowid, * on a table that has seq.
 		}
-		if places = append(places, place); place >= 0 {
+		if place >= 0 {
+			if seen[place] {
+				err = repeatedColumn(place)
+			} else if place != Rowid {
+				found++
+			}
 			seen[place] = true
 		}
+		places = append(places, place)
 	}
+	return places, found, cmp.Or(seen.complete(), err)
+}
+
+// columnSet is indexed like a Record.
+type columnSet [Rowid + 1]bool
+
+// complete returns an error that names the public columns that s lacks.
+func (s *columnSet) complete() error {
 	var missing []string
-	for i, column := range Columns {
-		if !seen[i] {
+	for place, column := range Columns {
+		if !s[place] {
 			missing = append(missing, column)
 		}
 	}
-	if len(missing) > 0 {
-		err = fmt.Errorf("these columns are missing: %s; export SELECT rowid, * FROM %s", strings.Join(missing, ", "), QueueTable)
+	if missing == nil {
+		return nil
 	}
-	return places, len(Columns) - len(missing), err
+	return fmt.Errorf("these columns are missing: %s; export SELECT rowid, * FROM %s", strings.Join(missing, ", "), QueueTable)
+}
+
+func repeatedColumn(place int) error {
+	return fmt.Errorf("the column %s appears twice", Columns[place])
 }

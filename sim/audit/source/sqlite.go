@@ -15,10 +15,7 @@ import (
 	"strings"
 
 	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
 )
-
-var errNotSQLite = errors.New("not a SQLite file")
 
 // database is one connection inside one transaction, so all that is read is of one moment.
 type database struct {
@@ -49,48 +46,53 @@ func openFile(ctx context.Context, path string) (*database, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	before, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	// Even a read-only connection leaves a -wal and a -shm file beside a WAL database at rest. They
-	// would be ours, and could lock its owner out. So that one is read as it lies, and checked afterwards.
-	if _, err := os.Stat(path + "-wal"); errors.Is(err, os.ErrNotExist) {
-		if db, err := snapshot(ctx, path, "&immutable=1"); err == nil {
-			var wal bool
-			if db.conn.QueryRowContext(ctx, `SELECT substr(data, 19, 1) = x'02' FROM sqlite_dbpage WHERE pgno = 1`).Scan(&wal) == nil && wal {
-				db.unchanged = func() error {
-					after, err := os.Stat(path)
-					if err == nil && !after.ModTime().Equal(before.ModTime()) {
-						err = errors.New("a program opened and changed it during the audit; run the audit again")
-					}
-					return err
-				}
-				return db, nil
-			}
-			db.Close()
-		}
+	if db := openAtRest(ctx, path); db != nil {
+		return db, nil
 	}
 	return snapshot(ctx, path, "")
+}
+
+// openAtRest returns nil unless path is a WAL database that no program has open. Even a read-only connection
+// would leave a -wal and a -shm file beside it, which could lock its owner out. So it is read as it lies, and checked afterwards.
+func openAtRest(ctx context.Context, path string) *database {
+	before, err := os.Stat(path)
+	if _, walErr := os.Stat(path + "-wal"); err != nil || !errors.Is(walErr, os.ErrNotExist) {
+		return nil
+	}
+	db, err := snapshot(ctx, path, "&immutable=1")
+	if err != nil {
+		return nil
+	}
+	var wal bool // The 19th byte of the header says so.
+	if db.conn.QueryRowContext(ctx, `SELECT substr(data, 19, 1) = x'02' FROM sqlite_dbpage WHERE pgno = 1`).Scan(&wal) != nil || !wal {
+		db.Close()
+		return nil
+	}
+	db.unchanged = func() error {
+		after, err := os.Stat(path)
+		if err == nil && !after.ModTime().Equal(before.ModTime()) {
+			err = errors.New("a program opened and changed it during the audit; run the audit again")
+		}
+		return err
+	}
+	return db
 }
 
 func snapshot(ctx context.Context, path, options string) (*database, error) {
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
 		RawQuery: "mode=ro&_error_rc=1&_defensive=1&_busy_timeout=10000&_pragma=trusted_schema(0)" + options}
 	db, err := connect(ctx, name.String())
-	if err == nil {
-		if _, err = db.conn.ExecContext(ctx, "BEGIN"); err == nil {
-			err = db.listTables()
-		}
-		if err == nil {
-			return db, nil
-		}
+	if err != nil {
+		return nil, err
+	}
+	if _, err = db.conn.ExecContext(ctx, "BEGIN"); err == nil {
+		err = db.listTables()
+	}
+	if err != nil {
 		db.Close()
+		return nil, err
 	}
-	if resultCode(err) == sqlite3.SQLITE_NOTADB {
-		return nil, errNotSQLite
-	}
-	return nil, err
+	return db, nil
 }
 
 func resultCode(err error) int {
@@ -125,17 +127,19 @@ func (d *database) query(statement string, each func([]Cell) error) error {
 		}
 		defer rows.Close()
 		values, cells := make([]driver.Value, len(rows.Columns())), make([]Cell, len(rows.Columns()))
-		for err == nil {
-			if err = rows.Next(values); errors.Is(err, io.EOF) {
+		for {
+			if err := rows.Next(values); errors.Is(err, io.EOF) {
 				return nil
-			} else if err == nil {
-				for i, value := range values {
-					cells[i] = cellOf(value)
-				}
-				err = each(cells)
+			} else if err != nil {
+				return err
+			}
+			for i, value := range values {
+				cells[i] = cellOf(value)
+			}
+			if err := each(cells); err != nil {
+				return err
 			}
 		}
-		return err
 	})
 }
 
@@ -162,21 +166,24 @@ func asStored(column string) string { return "+" + quoted(column) }
 func (d *database) columnsOf(table string) (names []string, namedRowid bool, err error) {
 	keys := 0
 	err = d.query("PRAGMA table_xinfo("+quoted(table)+")", func(row []Cell) error {
-		if names = append(names, row[1].Text); row[5].Text != "0" {
+		name, declared, inKey := row[1].Text, row[2].Text, row[5].Text != "0"
+		names = append(names, name)
+		if inKey {
 			keys++
-			namedRowid = keys == 1 && strings.EqualFold(row[2].Text, "INTEGER")
+			namedRowid = keys == 1 && strings.EqualFold(declared, "INTEGER")
 		}
 		return nil
 	})
 	return names, namedRowid, err
 }
 
-func (d *database) tableNamed(name string) int {
-	return slices.IndexFunc(d.tables, func(table string) bool { return strings.EqualFold(table, name) })
+// named reports whether one of names is name to SQLite, which ignores case.
+func named(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
 func (d *database) Table(name string, columns []string, each func([]Cell)) error {
-	if d.tableNamed(name) < 0 {
+	if !named(d.tables, name) {
 		return ErrAbsent
 	}
 	present, _, err := d.columnsOf(name)
@@ -185,7 +192,7 @@ func (d *database) Table(name string, columns []string, each func([]Cell)) error
 	}
 	var selected []string
 	for _, column := range columns {
-		if !slices.ContainsFunc(present, func(other string) bool { return strings.EqualFold(other, column) }) {
+		if !named(present, column) {
 			return ErrAbsent
 		}
 		selected = append(selected, asStored(column))
@@ -198,7 +205,7 @@ func (d *database) Table(name string, columns []string, each func([]Cell)) error
 
 // queue returns brain_bridge_jobs, or else the one table with the public columns.
 func (d *database) queue() (string, error) {
-	if d.tableNamed(QueueTable) >= 0 {
+	if named(d.tables, QueueTable) {
 		return QueueTable, nil
 	}
 	var fitting []string

@@ -30,12 +30,13 @@ func nextStatement(data []byte, atEOF bool) (advance int, statement []byte) {
 		case c == '/' && bytes.HasPrefix(data[i:], []byte("/*")):
 			opening, closing = "/*", "*/"
 		case c == ';' && start >= 0:
-			if data[start]|0x20 != 'c' || !triggerStart.Match(data[start:i]) || part > 0 && triggerEnd.Match(data[part:i]) {
+			// A trigger has semicolons in its body, and ends at "; END;".
+			if !triggerStart.Match(data[start:i]) || part > 0 && triggerEnd.Match(data[part:i]) {
 				return i + 1, data[start:i]
 			}
 			part = i
 		}
-		if start < 0 && len(opening) < 2 && data[i] > ' ' && data[i] != ';' {
+		if comment := len(opening) == 2; start < 0 && !comment && data[i] > ' ' && data[i] != ';' {
 			start = i
 		}
 		if opening != "" {
