@@ -110,6 +110,21 @@ func TestExplanations(t *testing.T) {
 	says(t, topic(run, "The line"), `behind "r", since recovery goes first`, `behind "z", which is older`, `behind "a", which ties`, `behind "b", which has a higher priority`)
 }
 
+func TestTheTablesAroundTheQueue(t *testing.T) {
+	const active, expired = "'2027-01-02 12:06:00'", "'2027-01-02 12:04:00'"
+	restored := insert("old", "state", "'FAILED'", "error_json", `'{"code":"`+string(protocol.CodeRestored)+`"}'`)
+	run := audited(t, fileOf(t, create+lease("a", "w", active)+lease("b", "w", active)+lease("no", "v", expired)+lease("idle", "u", expired)+restored+`
+		CREATE TABLE bridge_receipts (job_id, code); INSERT INTO bridge_receipts VALUES ('no', 'STALE');
+		CREATE TABLE bridge_workers (id, writer, instance, polled_at);
+		INSERT INTO bridge_workers VALUES ('u', 'val_native', '', 1), ('w', 'val_native', '', `+fmt.Sprint(int64(now))+`), ('v', 'val_native', '', 2);
+		CREATE TABLE agent_fabric_execution_heartbeats (instance_id, brain_agent_id, state, expires_at);
+		INSERT INTO agent_fabric_execution_heartbeats VALUES ('i', 'ann', 'RUNNING', 'soon');`))
+	says(t, topic(run, "No job waits"), "The executor is INCONSISTENT", `was by "w"`)
+	says(t, topic(run, "Expired leases"), "the Brain refused it with STALE", "no receipt, so it took no effect")
+	says(t, topic(run, "Unknown outcomes"), "may have run in the history that the restore lost")
+	says(t, fmt.Sprint(run.Failures), `the heartbeat of instance "i" has expires_at "soon"`)
+}
+
 func TestRowidsDecideTheBarrier(t *testing.T) {
 	commit := insert("c", "payload_json", `'{"args":["commit"],"timeout":1}'`)
 	numbered := func(row, rowid string) string {
@@ -202,6 +217,13 @@ func TestARunningBridge(t *testing.T) {
 	if string(before) != string(must(os.ReadFile(path))) || files != len(must(os.ReadDir(filepath.Dir(path)))) {
 		t.Error("the audit changed the database, or left a file beside it")
 	}
+}
+
+func TestADatabaseAtRestMustStaySo(t *testing.T) {
+	path := databaseOf(t, "PRAGMA journal_mode = WAL;"+create+insert("a"))
+	in := must(source.Open(t.Context(), path))
+	check(t, os.Chtimes(path, time.Time{}, time.Unix(1, 0)))
+	says(t, fmt.Sprint(in.Close()), "changed it during the audit")
 }
 
 // A writer keeps the authority and the queue in step, so an audit that reads them at different moments sees them differ.

@@ -70,6 +70,8 @@ func TestBadInputIsNamed(t *testing.T) {
 		"id,priority,op\n":                   "line 1: these columns are missing: payload_json,",
 		`[{"id":"a","op":"brain"}]`:          "row 1: these columns are missing: priority, payload_json, state, created_at, updated_at;",
 		`[{"op":"a","op":"b"}]`:              "the column op appears twice",
+		"ID," + header:                       "line 1: the column id appears twice",
+		`[null]`:                             `row 1: "null" is not a row`,
 		`[["a",1]]`:                          "no column names",
 		fixture("stuck.json")[:700]:          "row 3: the file ends too early",
 		dump[:600]:                           "line 6: the dump ends in the middle",
@@ -80,6 +82,8 @@ func TestBadInputIsNamed(t *testing.T) {
 		header + "\n\"a,1\nb\n":              "line 3: ",
 		header + "Total,5,,,,,,,,,\n":        "remove it if it is a total",
 		header + csvLine("a", `"1,000"`, at): `line 2: priority "1,000" could have a decimal mark`,
+
+		strings.ReplaceAll(create, "brain_bridge_jobs", "a") + strings.ReplaceAll(create, "brain_bridge_jobs", "b"): "could each be the queue",
 
 		header + csvLine("a", "0", "1/2/2027 12:00:00"):                                            `line 2: created_at "1/2/2027 12:00:00" could have the day or the month first`,
 		header + csvLine("a", "0", "1/22/2027 12:00"):                                              "has lost its seconds",
