@@ -7,7 +7,7 @@ import (
 
 // What Add keeps, so that a record does not grow with the length of a run.
 const (
-	FailuresKept = 3 // For each invariant.
+	failuresKept = 3 // For each invariant.
 	notesKept    = 100
 )
 
@@ -75,7 +75,7 @@ func (r *Run) addFailures(more []Failure) {
 		group = slices.CompactFunc(group, func(a, b Failure) bool {
 			return a.Seed == b.Seed && a.Steps == b.Steps && a.File == b.File && a.Message == b.Message
 		})
-		kept = append(kept, group[:min(len(group), FailuresKept)]...)
+		kept = append(kept, group[:min(len(group), failuresKept)]...)
 	}
 	r.Failures = kept
 }

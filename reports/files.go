@@ -17,7 +17,7 @@ const recordName = "run.json"
 var renderings = []struct {
 	name   string
 	render func(io.Writer, *Run) error
-}{{recordName, record}, {"report.html", HTML}, {"junit.xml", junit}, {"summary.md", markdown}}
+}{{recordName, record}, {"report.html", html}, {"junit.xml", junit}, {"summary.md", markdown}}
 
 // Clear removes what Write put in dir, so that a run that is killed leaves no earlier verdict to be taken for its own.
 func Clear(dir string) error {
@@ -57,8 +57,8 @@ func record(w io.Writer, run *Run) error {
 		fixed.Judge()
 	}
 	// Other programs range over these, so none may be null.
-	fixed.Failures = append([]Failure{}, run.Failures...)
-	fixed.Properties = append([]Property{}, run.Properties...)
+	fixed.Failures = orEmpty(run.Failures)
+	fixed.Properties = orEmpty(run.Properties)
 	for i := range fixed.Properties {
 		fixed.Properties[i].Rules = orEmpty(fixed.Properties[i].Rules)
 	}
@@ -67,6 +67,7 @@ func record(w io.Writer, run *Run) error {
 	return encoder.Encode(&fixed)
 }
 
+// orEmpty is a copy that is never nil.
 func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
 
 func replaceFile(path string, content []byte) error {

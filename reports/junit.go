@@ -2,8 +2,8 @@ package reports
 
 import (
 	"encoding/xml"
+	"fmt"
 	"io"
-	"strings"
 )
 
 type junitSuite struct {
@@ -93,6 +93,6 @@ func junit(w io.Writer, run *Run) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(w, strings.Join([]string{xml.Header + "<testsuites>", string(data), "</testsuites>\n"}, "\n"))
+	_, err = fmt.Fprintf(w, "%s<testsuites>\n%s\n</testsuites>\n", xml.Header, data)
 	return err
 }

@@ -21,7 +21,8 @@ func markdown(w io.Writer, run *Run) error {
 	fmt.Fprintf(&out, "## bridgecheck: %s\n\n", run.judged())
 	fenced := func(write func(*printer)) {
 		var p printer
-		if write(&p); p.Len() > 0 {
+		write(&p)
+		if p.Len() > 0 {
 			text := clip(strings.TrimRight(p.String(), "\n"), summaryBlockBytes)
 			fence := backticks(text, 3)
 			fmt.Fprintf(&out, "%stext\n%s\n%s\n\n", fence, text, fence)
@@ -81,7 +82,8 @@ func code(text string) string {
 func backticks(text string, atLeast int) string {
 	run := 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		atLeast = max(atLeast, run+1)

@@ -9,8 +9,7 @@ import (
 )
 
 // Merge reads the records in dirs as one: the shards of a check, and at most
-// one record each of explore and mutants. A single record of any command is
-// returned as it is.
+// one record each of explore and mutants, or a single record of any other command.
 //
 // Whatever is missing, unreadable, repeated, cut short or from another run is
 // named in Problems, so the result is not a pass. A record that is left out
@@ -99,8 +98,8 @@ func (id identity) differences(want identity) string {
 	return strings.Join(found, "; ")
 }
 
-// Share is how many of the planned seeds fall to this shard.
-func (p Plan) Share() int64 {
+// share is how many of the planned seeds fall to this shard.
+func (p Plan) share() int64 {
 	share := p.Seeds / int64(p.Shards)
 	if int64(p.Shard) <= p.Seeds%int64(p.Shards) {
 		share++
@@ -153,7 +152,7 @@ func (m *merger) addShard(dir string, run *Run) {
 	}
 	c.dirs[plan.Shard] = dir
 
-	switch share := plan.Share(); {
+	switch share := plan.share(); {
 	case plan.Seeds == 0 && run.Seeds == 0:
 		m.problem("%s is truncated: it ran no seed", name)
 	case plan.Seeds > 0 && run.Seeds < share:

@@ -163,7 +163,7 @@ func BenchmarkMerge1000Shards(b *testing.B) {
 	dirs := make([]string, 1000)
 	for i := range dirs {
 		run := passing(Plan{Seeds: 10_000, Shard: i + 1, Shards: len(dirs)})
-		for seed := range FailuresKept {
+		for seed := range failuresKept {
 			run.Failures = append(run.Failures, Failure{Property: "rare", Seed: uint64(i + 1000*seed), Trace: race("a", "b")})
 		}
 		run.Judge()

@@ -24,8 +24,8 @@ var (
 	pageScript string
 )
 
-// MaxPageBytes bounds report.html, whatever the record holds.
-const MaxPageBytes = 2_000_000
+// maxPageBytes bounds report.html, whatever the record holds.
+const maxPageBytes = 2_000_000
 
 // budget is how much of each kind of thing a page shows.
 type budget struct {
@@ -47,8 +47,8 @@ var budgets = []budget{
 	{1, 5, 2, 4, 60},
 }
 
-// HTML renders report.html: one file that needs no network, and says what it leaves out.
-func HTML(w io.Writer, run *Run) error {
+// html renders report.html: one file that needs no network, and says what it leaves out.
+func html(w io.Writer, run *Run) error {
 	var err error
 	for _, b := range budgets {
 		var out capped
@@ -68,7 +68,7 @@ var errTooLarge = errors.New("the page is too large")
 type capped struct{ content bytes.Buffer }
 
 func (c *capped) Write(data []byte) (int, error) {
-	if c.content.Len()+len(data) >= MaxPageBytes {
+	if c.content.Len()+len(data) >= maxPageBytes {
 		return 0, errTooLarge
 	}
 	return c.content.Write(data)

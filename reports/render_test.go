@@ -137,20 +137,20 @@ func TestJUnitIsGreenOnlyOnAPass(t *testing.T) {
 
 func TestPageFitsAndSaysWhatItCut(t *testing.T) {
 	const notice = "This page is shortened"
-	if strings.Contains(rendered(t, HTML, failing()), notice) {
+	if strings.Contains(rendered(t, html, failing()), notice) {
 		t.Error("a small page claims to be cut")
 	}
 	long := failing()
 	trace := long.Failures[0].Trace
 	trace.Frames = slices.Concat(slices.Repeat(trace.Frames[:5], 2000), trace.Frames[5:], trace.Frames[:5])
-	page := rendered(t, HTML, long)
-	if len(page) >= MaxPageBytes || !strings.Contains(page, notice) || !strings.Contains(page, "before these, 5 after") || !strings.Contains(page, "step broken") {
+	page := rendered(t, html, long)
+	if len(page) >= maxPageBytes || !strings.Contains(page, notice) || !strings.Contains(page, "before these, 5 after") || !strings.Contains(page, "step broken") {
 		t.Errorf("a long trace gives %d bytes, or hides its cut or its breaking step", len(page))
 	}
 
 	// No text grows more when it is escaped than a control character or a quote.
 	worst := infested(strings.Repeat("\"\x00", 500), 40)
-	if page := rendered(t, HTML, worst); len(page) >= MaxPageBytes || !strings.Contains(page, notice) {
+	if page := rendered(t, html, worst); len(page) >= maxPageBytes || !strings.Contains(page, notice) {
 		t.Errorf("the page has %d bytes", len(page))
 	}
 	if size := len(rendered(t, markdown, worst)); size >= 1<<20 {

@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -182,11 +183,7 @@ func (r *Run) tables() (tables [][][]string) {
 	}
 	rows := [][]string{{"planted bug", "rule", "caught by", "time", "steps"}}
 	for _, bug := range r.Bugs {
-		caughtBy := bug.CaughtBy
-		if caughtBy == "" {
-			caughtBy = "SURVIVED"
-		}
-		rows = append(rows, []string{bug.Name, string(bug.Rule), caughtBy, wallTime(bug.Seconds), fmt.Sprint(bug.Steps)})
+		rows = append(rows, []string{bug.Name, string(bug.Rule), cmp.Or(bug.CaughtBy, "SURVIVED"), wallTime(bug.Seconds), fmt.Sprint(bug.Steps)})
 	}
 	add(rows)
 	if r.Command == "mutants" {

@@ -41,26 +41,6 @@ type actorLane struct {
 	Pauses []span
 }
 
-// leaseLane holds leases of one owner that do not overlap. A second lane for
-// the same owner therefore shows two leases at once.
-type leaseLane struct {
-	Owner string
-	Bars  []bar
-}
-
-type bar struct {
-	lease
-	From, To int
-	Expired  bool
-	End      string // The state that ended it, in the next column.
-}
-
-// lease is a hold on a job or a task.
-type lease struct {
-	Kind, ID, Owner string
-	Until           protocol.Time
-}
-
 func (p *pager) timeline(trace *Trace) *timeline {
 	frames := trace.Frames
 	chosen := max(0, slices.IndexFunc(frames, func(f Frame) bool { return f.Broken != "" }))
@@ -117,80 +97,4 @@ func (t *timeline) addToLane(step *stepView) {
 		lane.Pauses = append(lane.Pauses, span{From: lane.Steps[n-1].Column + 1, To: step.Column - 1})
 	}
 	lane.Steps = append(lane.Steps, step)
-}
-
-func (s *Snapshot) leases() (leases []lease) {
-	for _, job := range s.Jobs {
-		if job.State == protocol.Leased {
-			leases = append(leases, lease{"job", job.ID, string(job.Owner), job.ExpiresAt})
-		}
-	}
-	for _, task := range s.Tasks {
-		if task.State == protocol.TaskLeased {
-			leases = append(leases, lease{"task", task.ID, task.Holder, task.ExpiresAt})
-		}
-	}
-	return leases
-}
-
-// stateOf is the state of the job or task that l was a hold on.
-func (s *Snapshot) stateOf(l lease) string {
-	if at := slices.IndexFunc(s.Jobs, func(j protocol.Job) bool { return j.ID == l.ID }); at >= 0 && l.Kind == "job" {
-		return string(s.Jobs[at].State)
-	}
-	if at := slices.IndexFunc(s.Tasks, func(t protocol.Task) bool { return t.ID == l.ID }); at >= 0 && l.Kind == "task" {
-		return string(s.Tasks[at].State)
-	}
-	return "gone"
-}
-
-func (p *pager) leaseLanes(frames []Frame) some[leaseLane] {
-	var lanes []leaseLane
-	left := map[lease]bool{}
-	for i := range frames {
-		frame, column := &frames[i], i+1
-		last := func(lane leaseLane) *bar { return &lane.Bars[len(lane.Bars)-1] }
-		var fresh []bar
-		for _, l := range frame.State.leases() {
-			next := bar{lease: l, From: column, To: column, Expired: frame.At >= l.Until}
-			at := slices.IndexFunc(lanes, func(lane leaseLane) bool {
-				b := last(lane)
-				return b.To == i && b.Kind == l.Kind && b.ID == l.ID && b.Owner == l.Owner
-			})
-			switch {
-			case at < 0:
-				fresh = append(fresh, next)
-			case last(lanes[at]).lease == l && last(lanes[at]).Expired == next.Expired:
-				last(lanes[at]).To = column
-			default: // Renewed or expired, or revived by a clock that went back.
-				lanes[at].Bars = append(lanes[at].Bars, next)
-			}
-		}
-		for _, lane := range lanes {
-			if b := last(lane); b.To == i {
-				b.End = frame.State.stateOf(b.lease)
-			}
-		}
-		for _, next := range fresh {
-			switch at := slices.IndexFunc(lanes, func(lane leaseLane) bool { return lane.Owner == next.Owner && last(lane).To < column }); {
-			case at >= 0:
-				if b := last(lanes[at]); b.To == i {
-					b.End = "" // The new bar needs the column.
-				}
-				lanes[at].Bars = append(lanes[at].Bars, next)
-			case len(lanes) < p.rows:
-				lanes = append(lanes, leaseLane{next.Owner, []bar{next}})
-			default:
-				left[next.lease], p.cut = true, true
-			}
-		}
-	}
-	slices.SortStableFunc(lanes, func(a, b leaseLane) int { return strings.Compare(a.Owner, b.Owner) })
-	for _, lane := range lanes {
-		// A lease that is still held runs on into the margin, where its label has room.
-		if b := &lane.Bars[len(lane.Bars)-1]; b.To == len(frames) {
-			b.To++
-		}
-	}
-	return some[leaseLane]{lanes, len(left)}
 }

@@ -75,13 +75,12 @@ func (p *pager) view() view {
 		Doubts: run.doubts(), FailedScenarios: run.failedScenarios(),
 		Findings: first(p, p.items, run.Findings), Bugs: first(p, p.items, run.Bugs),
 	}
-	timelines := p.timelines
-	v.Broken = p.broken(&timelines)
+	v.Broken = p.broken()
 	var replays []replayView
 	for i := range run.Traces {
 		replays = append(replays, replayView{&run.Traces[i], i == 0 && len(run.Failures) == 0})
 	}
-	v.Replays = first(p, timelines, replays)
+	v.Replays = first(p, p.timelines, replays)
 	if run.Exploration != nil {
 		v.Searches = first(p, p.items, run.Configurations)
 	}
@@ -110,8 +109,8 @@ func (p *pager) view() view {
 }
 
 // broken groups the failures. The group with the shortest leads, and every
-// group has its shortest drawn before any has a second.
-func (p *pager) broken(timelines *int) some[brokenView] {
+// group has its shortest drawn before any has a second. It takes those timelines from the budget.
+func (p *pager) broken() some[brokenView] {
 	groups := byInvariant(p.run.Failures)
 	slices.SortStableFunc(groups, func(a, b []Failure) int { return cmp.Compare(a[0].Steps, b[0].Steps) })
 	shown := first(p, p.items, groups)
@@ -125,12 +124,13 @@ func (p *pager) broken(timelines *int) some[brokenView] {
 	}
 	for rank := range p.items {
 		for _, group := range views {
-			if failures := group.Failures.Items; rank < len(failures) && failures[rank].Trace != nil {
-				if failures[rank].Drawn = *timelines > 0; failures[rank].Drawn {
-					*timelines--
-				} else {
-					p.cut = true
-				}
+			switch failures := group.Failures.Items; {
+			case rank >= len(failures) || failures[rank].Trace == nil:
+			case p.timelines > 0:
+				failures[rank].Drawn = true
+				p.timelines--
+			default:
+				p.cut = true
 			}
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"bridgecheck/model/protocol"
+	"github.com/dustin/go-humanize/english"
 
-	"github.com/dustin/go-humanize"
+	"bridgecheck/model/protocol"
 )
 
 // Plain makes text safe as one line of a terminal or a CI log. It spells out
@@ -59,12 +59,7 @@ func clip(text string, limit int) string {
 	return fmt.Sprintf("%s… (%s cut)", text[:limit], counted(len(text)-limit, "byte"))
 }
 
-func counted[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
-}
+func counted[N int | int64](n N, noun string) string { return english.Plural(int(n), noun, "") }
 
 func timeOfDay(t protocol.Time) string { return time.Unix(int64(t), 0).UTC().Format(time.TimeOnly) }
 
