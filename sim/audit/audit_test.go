@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"bridgecheck/impl/store"
 	"bridgecheck/model"
 	"bridgecheck/model/protocol"
+	"bridgecheck/properties"
 	"bridgecheck/reports"
 	"bridgecheck/sim/audit/source"
 )
@@ -70,6 +72,9 @@ func TestItClaimsOnlyWhatRowsShow(t *testing.T) {
 	var got []string
 	for _, p := range audited(t, "testdata/stuck.sql").Properties {
 		got = append(got, fmt.Sprint(p.ID, p.Rules))
+		if slices.ContainsFunc(properties.Table, func(whole properties.Property) bool { return whole.Promise == p.Promise }) {
+			t.Errorf("%s promises all that it does in the simulator, which has a history", p.ID)
+		}
 	}
 	want := []string{"single-flight[L2]", "invalid-never-runs[D1 D2 D3 D4 D6]", "consistent-rows[Q3]", "readable-times[T1]", "ids-and-priorities[Q2]"}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,6 +51,13 @@ const (
 // singleFlight is the one stateless invariant that compares rows. The others judge each alone.
 const singleFlight = "single-flight"
 
+// promises are the parts of the simulator's that one moment can show.
+var promises = map[string]string{
+	singleFlight:         "No worker ID has two active leases.",
+	"invalid-never-runs": "No COMPLETE job is one that dispatch refuses under every writer.",
+	"consistent-rows":    "A row's columns agree with its state.",
+}
+
 // score is how an invariant has fared.
 type score struct {
 	reports.Property
@@ -64,13 +72,11 @@ func newTally() tally {
 		if !p.Stateless {
 			continue
 		}
-		checked := reports.Property{ID: p.ID, Rules: slices.Clone(p.Rules), Promise: p.Promise, Premise: "The file has a row that it applies to."}
 		// No row records who the writer was when a job ran (D5), or when an operation really took place (T1).
-		checked.Rules = slices.DeleteFunc(checked.Rules, func(rule protocol.RuleID) bool { return rule == "D5" || rule == "T1" })
-		if p.ID == "consistent-rows" {
-			checked.Promise = "A row's columns agree with its state."
-		}
-		t = append(t, &score{Property: checked})
+		rules := slices.DeleteFunc(slices.Clone(p.Rules), func(rule protocol.RuleID) bool { return rule == "D5" || rule == "T1" })
+		t = append(t, &score{Property: reports.Property{
+			ID: p.ID, Rules: rules, Promise: cmp.Or(promises[p.ID], p.Promise), Premise: "The file has a row that it applies to.",
+		}})
 	}
 	return append(t,
 		&score{Property: reports.Property{ID: readableTimes, Rules: []protocol.RuleID{"T1"},
