@@ -11,7 +11,7 @@ import (
 
 // Bridge is the System of this project's own implementation.
 type Bridge struct {
-	db       *Database
+	db       *database
 	observer *observer
 	fresh    protocol.State
 	marks    []protocol.State
@@ -31,22 +31,22 @@ func NewBridge() (*Bridge, error) {
 		return nil, err
 	}
 	b.fresh.CopyFrom(b.State())
-	return b, db.exec("BEGIN")
+	return b, errors.Join(b.observer.follow(), db.exec("BEGIN"))
 }
 
 // Close frees the databases.
 func (b *Bridge) Close() {
 	b.db.close()
+	b.observer.newRow.close()
 	b.replicas.close()
 }
 
 func (b *Bridge) State() *protocol.State { return &b.observer.State }
-func (b *Bridge) Reread() error          { return b.observer.Reread() }
+func (b *Bridge) Reread() error          { return b.observer.rereadAll() }
 
 func (b *Bridge) Reset() error {
 	b.depth = 0
 	b.starts++
-	b.observer.Undo(0)
 	b.State().CopyFrom(&b.fresh)
 	return b.db.exec("ROLLBACK", "BEGIN")
 }
@@ -72,7 +72,7 @@ func (b *Bridge) Unmark() error {
 }
 
 func (b *Bridge) Connect(gate Gate) func(protocol.Op) (protocol.Reply, error) {
-	conn := &gated{db: b.db, gate: gate}
+	conn := &gated{db: b.db, observer: b.observer, gate: gate}
 	db, plain := store.On(conn), newPlainSQL(conn)
 	mortal, _ := gate.(Mortal)
 	var bridge *impl.Bridge

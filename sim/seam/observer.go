@@ -1,11 +1,7 @@
 package seam
 
 import (
-	"context"
-	"database/sql/driver"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -15,15 +11,15 @@ import (
 	"bridgecheck/model/protocol"
 )
 
-// observer keeps a State equal to the committed rows. It is told of each write
-// by SQLite itself, so a step costs what it changed, and the implementation
-// cannot change a row unseen.
+// observer keeps a State that, between transactions, equals the committed rows.
+// It is told of each write by SQLite itself, so a step costs what it changed,
+// and the implementation cannot change a row unseen.
 type observer struct {
 	protocol.State
-	db        *Database
+	db        *database
+	newRow    newRow
 	watched   []*watched
-	writes    []write
-	values    []any // Of the pending writes, end to end.
+	written   []*watched // By the transaction under way.
 	rereading bool
 	sets      memo[protocol.Set]
 	codes     memo[protocol.Code]
@@ -34,72 +30,74 @@ type watched struct {
 	*table
 	query  string
 	places []int // Where each of the columns stands in a stored row.
-	stored []any
-	stale  bool
+	latest row
+	stale  bool // Whether it must be read afresh once the transaction has ended.
 }
 
-type write struct {
-	to *watched
-	at int // In values.
-}
-
-func observe(db *Database) (*observer, error) {
+func observe(db *database) (*observer, error) {
 	o := &observer{db: db, sets: memo[protocol.Set]{}, codes: memo[protocol.Code]{}}
 	for _, t := range tables {
-		var names []string
-		err := db.each("SELECT name FROM pragma_table_xinfo('"+t.name+"')", func(r row) { names = append(names, r.text(0)) })
+		w, err := watch(db, t)
 		if err != nil {
 			return nil, err
 		}
-		columns := strings.Fields(t.columns)
-		w := &watched{table: t, query: fmt.Sprintf("SELECT %s FROM %s ORDER BY 1", strings.Join(columns, ", "), t.name)}
-		for _, column := range columns {
-			if !slices.Contains(names, column) {
-				return nil, fmt.Errorf("the simulator reads %s.%s, which the schema does not have", t.name, column)
-			}
-			w.places = append(w.places, slices.Index(names, column))
-		}
-		w.stored = make([]any, slices.Max(w.places)+1)
 		o.watched = append(o.watched, w)
 	}
-	db.watcher = o
-	db.conn.RegisterPreUpdateHook(o.Write)
-	return o, o.Reread()
+	return o, o.rereadAll()
 }
 
-func (o *observer) Write(data sqlite.SQLitePreUpdateData) {
+func watch(db *database, t *table) (*watched, error) {
+	var stored []string
+	err := db.each("SELECT name FROM pragma_table_xinfo('"+t.name+"')", func(r row) { stored = append(stored, r.text(0)) })
+	if err != nil {
+		return nil, err
+	}
+	columns := strings.Fields(t.columns)
+	w := &watched{table: t, latest: make(row, len(columns)), query: fmt.Sprintf("SELECT %s FROM %s ORDER BY 1", strings.Join(columns, ", "), t.name)}
+	for _, column := range columns {
+		if !slices.Contains(stored, column) {
+			return nil, fmt.Errorf("the simulator reads %s.%s, which the schema does not have", t.name, column)
+		}
+		w.places = append(w.places, slices.Index(stored, column))
+	}
+	return w, nil
+}
+
+// follow starts listening to the writes.
+func (o *observer) follow() (err error) {
+	if o.newRow, err = openNewRow(o.db.conn); err == nil {
+		o.db.conn.RegisterPreUpdateHook(o.write)
+	}
+	return err
+}
+
+func (o *observer) write(data sqlite.SQLitePreUpdateData) {
 	i := slices.IndexFunc(o.watched, func(w *watched) bool { return w.name == data.TableName })
 	if i < 0 {
 		return
 	}
 	w := o.watched[i]
-	moved := data.Op == sqlite3.SQLITE_UPDATE && data.OldRowID != data.NewRowID
-	if w.rare || moved || data.Op == sqlite3.SQLITE_DELETE || data.New(w.stored...) != nil {
+	if !slices.Contains(o.written, w) {
+		o.written = append(o.written, w)
+	}
+	gone := data.Op == sqlite3.SQLITE_DELETE || data.Op == sqlite3.SQLITE_UPDATE && data.OldRowID != data.NewRowID
+	if w.rare || gone || !o.newRow.read(w.latest, w.places) || !w.put(o, w.latest) {
 		w.stale = true
-		return
-	}
-	o.writes = append(o.writes, write{w, len(o.values)})
-	for _, place := range w.places {
-		o.values = append(o.values, w.stored[place])
 	}
 }
 
-func (o *observer) Pending() int { return len(o.writes) }
-
-func (o *observer) Undo(keep int) {
-	if keep < len(o.writes) {
-		o.writes, o.values = o.writes[:keep], o.values[:o.writes[keep].at]
+// distrust notes that some of the transaction's writes were undone, of which the hook says nothing.
+func (o *observer) distrust() {
+	for _, w := range o.written {
+		w.stale = true
 	}
 }
 
-func (o *observer) Commit() error {
-	for _, write := range o.writes {
-		if !write.to.put(o, o.values[write.at:]) {
-			write.to.stale = true
-		}
-	}
-	o.Undo(0)
-	for _, w := range o.watched {
+// settle is called when a transaction has ended.
+func (o *observer) settle() error {
+	written := o.written
+	o.written = written[:0]
+	for _, w := range written {
 		if w.stale {
 			if err := o.reread(w); err != nil {
 				return err
@@ -109,11 +107,13 @@ func (o *observer) Commit() error {
 	return nil
 }
 
-func (o *observer) Reread() error {
+func (o *observer) rereadAll() error {
 	for _, w := range o.watched {
-		w.stale = true
+		if err := o.reread(w); err != nil {
+			return err
+		}
 	}
-	return o.Commit()
+	return nil
 }
 
 func (o *observer) reread(w *watched) error {
@@ -121,30 +121,4 @@ func (o *observer) reread(w *watched) error {
 	defer func() { o.rereading = false }()
 	w.clear(&o.State)
 	return o.db.each(w.query, func(r row) { w.put(o, r) })
-}
-
-// each runs a query of the harness's own.
-func (d *Database) each(sql string, visit func(row)) error {
-	statement, err := d.prepare(sql)
-	if err != nil {
-		return err
-	}
-	rows, err := statement.QueryContext(context.Background(), nil)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	values := make([]driver.Value, len(rows.Columns()))
-	r := make(row, len(values))
-	for {
-		if err := rows.Next(values); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		for i, value := range values {
-			r[i] = value
-		}
-		visit(r)
-	}
 }

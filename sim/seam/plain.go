@@ -129,7 +129,7 @@ func (p *plainSQL) do(op protocol.Op) (protocol.Outcome, error) {
 	if refusal, ok := errors.AsType[*sqlite.Error](err); ok && refusal.Code()&0xff == sqlite3.SQLITE_CONSTRAINT {
 		return protocol.Refused, p.conn.rollback()
 	}
-	if err = s.leave(true, 0, err); err != nil {
+	if err = s.leave(true, err); err != nil {
 		return "", err
 	}
 	if changed, err := result.RowsAffected(); changed == 0 {

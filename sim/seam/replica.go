@@ -17,14 +17,14 @@ import (
 
 // replicas makes the copies that the implementation is asked to verify.
 type replicas struct {
-	foreign *Database
+	foreign *database
 	spare   []*replica // There are several only if verifications overlap.
 }
 
 // replica is a store that each copy overwrites, page by page. Loading the copy
 // as a new database would cost a parse of the schema, and of every statement.
 type replica struct {
-	*Database
+	*database
 	store *store.Conn
 }
 
@@ -52,7 +52,7 @@ func (r *replicas) take() (*replica, error) {
 	return &replica{db, store.On(db.conn)}, nil
 }
 
-func (r *replica) copyFrom(source *Database) error {
+func (r *replica) copyFrom(source *database) error {
 	image, err := source.conn.Serialize()
 	if err != nil {
 		return err

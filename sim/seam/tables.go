@@ -2,7 +2,6 @@ package seam
 
 import (
 	"encoding/json"
-	"math"
 
 	"bridgecheck/model/protocol"
 )
@@ -16,40 +15,6 @@ type table struct {
 	clear func(s *protocol.State)
 	// rare is set for a table that is read afresh after every write.
 	rare bool
-}
-
-// row is the values of a table's columns, in their order.
-type row []any
-
-func (r row) text(i int) string {
-	if blob, ok := r[i].([]byte); ok {
-		return string(blob)
-	}
-	text, _ := r[i].(string)
-	return text
-}
-
-func (r row) number(i int) int64 {
-	n, _ := r[i].(int64)
-	return n
-}
-
-func (r row) time(i int) protocol.Time {
-	if text, ok := r[i].(string); ok {
-		t, _ := protocol.ParseTime(text) // An unreadable time reads as NULL, and so differs from the model's.
-		return t
-	}
-	return protocol.Time(r.number(i))
-}
-
-func (r row) priority(i int) protocol.Priority {
-	switch value := r[i].(type) {
-	case int64:
-		return protocol.Priority(value)
-	case float64:
-		return protocol.Priority(value)
-	}
-	return protocol.Priority(math.NaN())
 }
 
 // memo remembers a parser's answers, since a run repeats few texts many times.
