@@ -132,25 +132,14 @@ func changes[T comparable](into []change[T], before, after []T) []change[T] {
 	for i := range after {
 		if i >= len(before) {
 			into = append(into, change[T]{nil, &after[i]})
-		} else if before[i] != after[i] {
+		} else if !same(before[i:i+1], after[i:i+1]) {
 			into = append(into, change[T]{&before[i], &after[i]})
 		}
 	}
 	return into
 }
 
-// same is slices.Equal without its copy of each row.
-func same[T comparable](a, b []T) bool {
-	if len(a) != len(b) {
-		return false
-	}
-	for i := range a {
-		if a[i] != b[i] {
-			return false
-		}
-	}
-	return true
-}
+func same[T comparable](a, b []T) bool { return protocol.Copied(a, b) || slices.Equal(a, b) }
 
 // seen notes that the premise of the current property holds.
 func (c *Checker) seen() { c.Exercised[c.current]++ }

@@ -43,7 +43,8 @@ func (v *Verifier) Conclude(tx *store.Tx, jobID string) protocol.Receipt {
 	if fault == nil && v.code == protocol.CodeChainBroken {
 		fault = walk(tx, v.scanned, end, func(string, digest, digest) {})
 	}
-	receipt := protocol.Receipt{JobID: jobID, Result: protocol.Result{Generation: end.Generation}}
+	receipt := protocol.Receipt{JobID: jobID}
+	receipt.Result.Generation = end.Generation
 	if fault != nil {
 		receipt.Code, receipt.Message = v.code, fault.Error()
 	}

@@ -93,6 +93,13 @@ type Receipt struct {
 
 // Result is what a command returns, as things stand after it. Empty lists are nil.
 type Result struct {
+	Summary
+	Raised []Workstream `json:"raised,omitempty"` // By recover-stale and reconcile-causal-blocks, by ID.
+	Status *Status      `json:"status,omitempty"`
+}
+
+// Summary is the part of a Result that == can compare.
+type Summary struct {
 	Generation int64 `json:"generation"`        // Always set, on a refusal too.
 	Changed    bool  `json:"changed,omitempty"` // Whether it appended an event.
 
@@ -109,11 +116,9 @@ type Result struct {
 	Context         string `json:"context,omitempty"`
 	Checkpoint      string `json:"checkpoint,omitempty"`
 
-	Freed       Set          `json:"freed,omitempty"`       // By recover-stale and reconcile-causal-blocks.
-	Blocked     Set          `json:"blocked,omitempty"`     // By reconcile-causal-blocks.
-	Raised      []Workstream `json:"raised,omitempty"`      // The workstreams that those two raised, by ID.
-	Invalidated Set          `json:"invalidated,omitempty"` // The facts that invalidate-claim changed.
-	Status      *Status      `json:"status,omitempty"`
+	Freed       Set `json:"freed,omitempty"`       // By recover-stale and reconcile-causal-blocks.
+	Blocked     Set `json:"blocked,omitempty"`     // By reconcile-causal-blocks.
+	Invalidated Set `json:"invalidated,omitempty"` // The facts that invalidate-claim changed.
 }
 
 // Status is the result of the status command.

@@ -24,9 +24,10 @@ func TestThePageStatesTheWholeVocabulary(t *testing.T) {
 		wanted = append(wanted, fmt.Sprintf("\n| `%s` |", command))
 	}
 	for _, reply := range []any{Row{}, Fence{}, Result{}, Status{}, Health{}, Durability{}, Fabric{}, Beat{}} {
-		for field := range reflect.TypeOf(reply).Fields() {
-			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			wanted = append(wanted, "`"+name+"`")
+		for _, field := range reflect.VisibleFields(reflect.TypeOf(reply)) {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); !field.Anonymous {
+				wanted = append(wanted, "`"+name+"`")
+			}
 		}
 	}
 	for _, text := range wanted {

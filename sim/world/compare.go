@@ -26,6 +26,7 @@ func plainEvent(event protocol.Event) protocol.Event {
 	return event
 }
 
+// PlainReply returns what the model states of a reply.
 func PlainReply(reply protocol.Reply) protocol.Reply {
 	if reply.Receipt != nil && reply.Receipt.Message != "" {
 		reply.Receipt = new(*reply.Receipt)
@@ -37,6 +38,7 @@ func PlainReply(reply protocol.Reply) protocol.Reply {
 	return reply
 }
 
+// PlainState returns a copy of what the model states of the rows.
 func PlainState(from *protocol.State) (s protocol.State) {
 	s.CopyFrom(from)
 	for i := range s.Jobs {
@@ -51,34 +53,58 @@ func PlainState(from *protocol.State) (s protocol.State) {
 	return s
 }
 
+// SameReply reports whether a reply is the model's.
 func SameReply(expected, actual *protocol.Reply) bool {
-	return *expected == *actual || reflect.DeepEqual(*expected, PlainReply(*actual))
+	return expected.Polled == actual.Polled && sameIfAny(expected.Receipt, actual.Receipt, sameReceipt) &&
+		sameIfAny(expected.Job, actual.Job, func(a, b *protocol.Job) bool { return plainJob(*a) == plainJob(*b) }) &&
+		sameIfAny(expected.Health, actual.Health, deepEqual) && sameIfAny(expected.Fabric, actual.Fabric, deepEqual)
 }
 
+func sameIfAny[T any](a, b *T, same func(a, b *T) bool) bool {
+	return a == b || a != nil && b != nil && same(a, b)
+}
+
+func deepEqual[T any](a, b *T) bool { return reflect.DeepEqual(a, b) }
+
+func sameReceipt(a, b *protocol.Receipt) bool {
+	return a.JobID == b.JobID && a.Code == b.Code && a.Result.Summary == b.Result.Summary &&
+		slices.Equal(a.Result.Raised, b.Result.Raised) && sameIfAny(a.Result.Status, b.Result.Status, deepEqual)
+}
+
+// SameState reports whether the rows are the model's. Each row of expected that
+// is found equal becomes a copy of actual's, so that comparing it again costs little.
 func SameState(expected, actual *protocol.State) bool {
-	if expected.Control != actual.Control || len(expected.Jobs) != len(actual.Jobs) ||
-		len(expected.Events) != len(actual.Events) || len(expected.Receipts) != len(actual.Receipts) {
+	if expected.Control != actual.Control || len(expected.Receipts) != len(actual.Receipts) {
 		return false
-	}
-	for i := range actual.Jobs {
-		if expected.Jobs[i] != plainJob(actual.Jobs[i]) {
-			return false
-		}
-	}
-	for i := range actual.Events {
-		if expected.Events[i] != plainEvent(actual.Events[i]) {
-			return false
-		}
 	}
 	for i := range actual.Receipts {
 		if a, b := &expected.Receipts[i], &actual.Receipts[i]; a.JobID != b.JobID || a.Code != b.Code {
 			return false
 		}
 	}
-	return slices.Equal(expected.Tasks, actual.Tasks) && slices.Equal(expected.Agents, actual.Agents) &&
-		slices.Equal(expected.Facts, actual.Facts) && slices.Equal(expected.Workstreams, actual.Workstreams) &&
-		slices.Equal(expected.Workers, actual.Workers) && slices.Equal(expected.Replicas, actual.Replicas) &&
-		slices.Equal(expected.Heartbeats, actual.Heartbeats)
+	return sameRows(expected.Jobs, actual.Jobs, plainJob) && sameRows(expected.Events, actual.Events, plainEvent) &&
+		sameRows(expected.Tasks, actual.Tasks, whole) && sameRows(expected.Agents, actual.Agents, whole) &&
+		sameRows(expected.Facts, actual.Facts, whole) && sameRows(expected.Workstreams, actual.Workstreams, whole) &&
+		sameRows(expected.Workers, actual.Workers, whole) && sameRows(expected.Replicas, actual.Replicas, whole) &&
+		sameRows(expected.Heartbeats, actual.Heartbeats, whole)
+}
+
+func whole[T any](row T) T { return row }
+
+func sameRows[T comparable](expected, actual []T, plain func(T) T) bool {
+	if len(expected) != len(actual) {
+		return false
+	}
+	for i := range actual {
+		if protocol.Copied(expected[i:i+1], actual[i:i+1]) {
+			continue
+		}
+		if plain(expected[i]) != plain(actual[i]) {
+			return false
+		}
+		expected[i] = actual[i]
+	}
+	return true
 }
 
 // explain lists the first few fields that differ.

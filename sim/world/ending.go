@@ -80,22 +80,23 @@ func (w *World) End() {
 
 // WithoutHeartbeats is the other half of H3. It plays the run that has just
 // ended again without its heartbeat steps, and fails if any outcome differs.
-// It leaves the world as the first run did.
+// It leaves Steps and Frames as the first run did.
 func (w *World) WithoutHeartbeats() {
 	isBeat := func(s scenarios.Step) bool { return s.Verb == scenarios.Beat || s.Verb == scenarios.SQLBeat }
 	if w.Failure != nil || !slices.ContainsFunc(w.Steps, isBeat) || !w.Checker.Checks(properties.HeartbeatNoAuthority) {
 		return
 	}
-	steps, frames, tracing, outcomes := slices.Clone(w.Steps), w.Frames, w.Tracing, w.outcomes.Sum(nil)
+	steps, frames, tracing, outcomes := slices.Clone(w.Steps), w.Frames, w.Tracing, string(w.outcomes)
 	twin := slices.DeleteFunc(slices.Clone(steps), isBeat)
 	for i := range twin {
 		if twin[i].Verb == scenarios.Fabric || twin[i].Verb == scenarios.Resume || twin[i].Verb == scenarios.Deliver {
 			twin[i].Expect = nil // These may be about a heartbeat.
 		}
 	}
-	w.Tracing = false
+	w.Tracing, w.twin = false, true
+	defer func() { w.twin = false }()
 	w.Uncounted(func() { w.Play(twin) })
-	same := slices.Equal(outcomes, w.outcomes.Sum(nil))
+	same := outcomes == string(w.outcomes)
 	w.killPaused()
 	w.Steps, w.Frames, w.Tracing, w.Failure = steps, frames, tracing, nil
 	if w.Checker.Exercised[properties.Index(properties.HeartbeatNoAuthority)]++; !same {

@@ -52,7 +52,7 @@ func (a *actor) perform(op protocol.Op) (protocol.Reply, error) {
 // judge shows the latest transaction to the invariants. That waits until the
 // actor's next move, so that the last one is judged together with the reply.
 func (a *actor) judge(reply *protocol.Reply) {
-	if !a.unjudged {
+	if !a.unjudged || a.w.twin {
 		return
 	}
 	w, state := a.w, a.w.State()
@@ -71,7 +71,7 @@ func (a *actor) judge(reply *protocol.Reply) {
 // compare steps the model. An operation with no reply must have done all or nothing.
 func (a *actor) compare(reply *protocol.Reply) {
 	w := a.w
-	if !w.compare || reply == nil && SameState(&w.expected, w.State()) {
+	if !w.compare || w.twin || reply == nil && SameState(&w.expected, w.State()) {
 		return
 	}
 	w.Checker.Exercised[w.agreement]++

@@ -50,7 +50,7 @@ func (w *World) blameLastFrame() {
 		return
 	}
 	w.frame().Broken = w.Failure.Message
-	if w.compare && !SameState(&w.expected, w.State()) {
+	if w.compare && !w.twin && !SameState(&w.expected, w.State()) {
 		w.frame().ModelState = new(snapshot(&w.expected))
 	}
 }
@@ -115,7 +115,7 @@ func (w *World) noteCall(a *actor, op protocol.Op, reply *protocol.Reply, err er
 	switch op.(type) {
 	case *protocol.Beat, *protocol.WriteBeat, *protocol.ReadFabric:
 	default:
-		w.outcomes.Write(w.text)
+		w.outcomes = append(w.outcomes, text...)
 	}
 }
 

@@ -44,11 +44,12 @@ type World struct {
 	actors   []*actor
 	cast     int // The actors in use. The others wait for a later run.
 	draining bool
-	compare  bool
+	compare  bool // Whether the model runs.
+	twin     bool // Whether this is the second run of H3, of which only the outcomes count.
 
 	text     []byte
 	history  hash.Hash // Of every step and reply.
-	outcomes hash.Hash // Of every reply that a heartbeat must not change.
+	outcomes []byte    // Every reply that a heartbeat must not change.
 
 	agreement, noCrash, expectations int // Places in the table of properties.
 }
@@ -74,7 +75,7 @@ type Failure struct {
 // New returns a world that checks the named properties, or all if there are none.
 func New(system seam.System, only ...string) *World {
 	w := &World{
-		Checker: properties.NewChecker(only...), system: system, history: sha256.New(), outcomes: sha256.New(),
+		Checker: properties.NewChecker(only...), system: system, history: sha256.New(),
 		agreement: properties.Index(properties.Agreement), noCrash: properties.Index(properties.NoCrash),
 		expectations: properties.Index(properties.Expectations),
 	}
@@ -89,7 +90,7 @@ func (w *World) Reset() {
 	w.Steps, w.Frames, w.Failure = w.Steps[:0], nil, nil
 	w.cast, w.depth, w.replica, w.draining, w.zone = 0, 0, false, false, time.UTC
 	w.history.Reset()
-	w.outcomes.Reset()
+	w.outcomes = w.outcomes[:0]
 	w.copyFrom(&moment{now: scenarios.Start, expected: protocol.NewState()})
 	w.must(w.system.Reset())
 	w.judged.CopyFrom(w.State())
