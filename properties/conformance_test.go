@@ -9,22 +9,12 @@ import (
 
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/generate"
-	"bridgecheck/sim/seam"
 	"bridgecheck/sim/world"
+	"bridgecheck/sim/world/worldtest"
 )
 
 // The command line is parsed later, so -rapid.seed=0 still asks for a random one.
 func init() { _ = flag.Set("rapid.seed", "1") }
-
-func lockstep(t *testing.T) *world.World {
-	bridge, err := seam.NewBridge()
-	if err != nil {
-		t.Fatal(err)
-	}
-	w := world.New(bridge)
-	t.Cleanup(func() { w.Close(); bridge.Close() })
-	return w
-}
 
 // holds fails with the run so far, as a file that bridgecheck replays.
 func holds(t *rapid.T, w *world.World) {
@@ -34,7 +24,7 @@ func holds(t *rapid.T, w *world.World) {
 }
 
 func TestConformance(t *testing.T) {
-	w := lockstep(t)
+	w := worldtest.New(t)
 	rapid.Check(t, func(t *rapid.T) {
 		// Each move is seeded anew, so that rapid can drop a move without shifting the others' choices.
 		// The generator cannot use the draws themselves: they lean to small numbers, and it reads their high bits.

@@ -12,6 +12,7 @@ import (
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/world"
+	"bridgecheck/sim/world/worldtest"
 )
 
 // The model, the implementation and the invariants each parse for themselves.
@@ -69,7 +70,7 @@ func TestPayloadParsersAgree(t *testing.T) {
 		" ", "\n", "0", "-", ".0", ".5", "e1", "E-1", "e400", ".00000000000000000001", "null", "true", `"`, ",", "[", "]", "{", "}", `,""`, `,"timeout":1`,
 		`\u0061`, `\u0000`, `\ud800`, `\ud83d\ude00`, `\\`, `\/`, "\xff", "\x00", "\ufeff", "/..", "/.", "/", "Args", "boot",
 	}), rapid.StringN(1, 2, -1)))
-	w, seen := lockstep(t), map[protocol.Code]int{}
+	w, seen := worldtest.New(t), map[protocol.Code]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		if w.Reset(); rapid.Bool().Draw(t, "host") {
 			w.Apply(&toHost)
@@ -120,7 +121,7 @@ func TestFlagParsersAgree(t *testing.T) {
 		return args
 	})
 	commands := rapid.OneOf(oddValues, edited(sound, rapid.OneOf(flags, numbers, sets, rapid.StringN(1, 2, -1))))
-	w, seen := lockstep(t), map[protocol.Code]int{}
+	w, seen := worldtest.New(t), map[protocol.Code]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		w.Play([]scenarios.Step{toHost})
 		for _, args := range opening {

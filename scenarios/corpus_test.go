@@ -12,26 +12,15 @@ import (
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/generate"
-	"bridgecheck/sim/seam"
-	"bridgecheck/sim/world"
+	"bridgecheck/sim/world/worldtest"
 )
-
-func newWorld(t *testing.T) *world.World {
-	bridge, err := seam.NewBridge()
-	if err != nil {
-		t.Fatal(err)
-	}
-	w := world.New(bridge)
-	t.Cleanup(func() { w.Close(); bridge.Close() })
-	return w
-}
 
 func TestCorpusPassesAndNamesEveryRule(t *testing.T) {
 	corpus, err := scenarios.Corpus()
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := newWorld(t)
+	w := worldtest.New(t)
 	var named []protocol.RuleID
 	for _, s := range corpus {
 		if len(s.Rules) == 0 {
@@ -54,7 +43,7 @@ func TestCorpusPassesAndNamesEveryRule(t *testing.T) {
 }
 
 func TestScenarioThatDoesNotApplyFails(t *testing.T) {
-	w := newWorld(t)
+	w := worldtest.New(t)
 	for steps, want := range map[string]string{
 		"p poll w => busy":                 "but the reply is: empty",
 		"p execute a":                      `there is no job "a"`,
@@ -78,7 +67,7 @@ func TestScenarioThatDoesNotApplyFails(t *testing.T) {
 }
 
 func TestGeneratedRunsRoundTrip(t *testing.T) {
-	w := newWorld(t)
+	w := worldtest.New(t)
 	rapid.Check(t, func(t *rapid.T) {
 		generate.Run(w, rapid.Uint64().Draw(t, "seed"))
 		if len(w.Steps) == 0 {
