@@ -34,6 +34,10 @@ type Checker struct {
 	current  int
 	found    []Violation
 	readings map[string]*reading
+	byRow    [64]struct {
+		payload string
+		reading *reading
+	}
 
 	// For the given rules.
 	course      *Course

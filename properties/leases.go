@@ -149,7 +149,7 @@ func (c *Checker) mismatch(job *protocol.Job, f protocol.Fence) string {
 		return "the transport generation differs"
 	case f.Epoch != c.Before.Epoch:
 		return "the epoch differs"
-	case f.PayloadSHA256 != c.digestOf(job.Payload):
+	case f.PayloadSHA256 != c.digestOf(job):
 		return "the payload differs"
 	}
 	return ""

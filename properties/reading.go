@@ -35,7 +35,17 @@ func (c *Checker) read(job *protocol.Job) *reading {
 	if job.Op != protocol.OpBrain {
 		return &notBrain
 	}
-	return c.readPayload(job.Payload)
+	return c.readRow(job)
+}
+
+// readRow remembers the last reading at each rowid, which saves hashing a payload at every question about its job.
+func (c *Checker) readRow(job *protocol.Job) *reading {
+	last := &c.byRow[uint64(job.Seq)%uint64(len(c.byRow))]
+	if last.reading == nil || last.payload != job.Payload {
+		last.reading = c.readPayload(job.Payload)
+	}
+	last.payload = job.Payload // The very same string, which compares at once.
+	return last.reading
 }
 
 func (c *Checker) readPayload(payload string) *reading {
@@ -126,10 +136,10 @@ func (r *reading) number(name string) int64 {
 	return n
 }
 
-func (c *Checker) digestOf(payload string) string {
-	r := c.readPayload(payload)
+func (c *Checker) digestOf(job *protocol.Job) string {
+	r := c.readRow(job)
 	if r.sha256 == "" {
-		r.sha256 = fmt.Sprintf("%x", sha256.Sum256([]byte(payload)))
+		r.sha256 = fmt.Sprintf("%x", sha256.Sum256([]byte(job.Payload)))
 	}
 	return r.sha256
 }
@@ -139,7 +149,7 @@ var anyAuthority = protocol.Control{Authority: protocol.Authority{Writer: protoc
 
 // refusal returns the code with which dispatch must refuse the job, or none.
 func (c *Checker) refusal(job *protocol.Job, control protocol.Control) protocol.Code {
-	r := c.readPayload(job.Payload)
+	r := c.readRow(job)
 	if control.Writer == protocol.ValNative {
 		if job.Op != protocol.OpBrain {
 			return protocol.CodeValNativeOp

@@ -3,18 +3,20 @@ package sim
 import (
 	"testing"
 
-	"bridgecheck/sim/generate"
+	"bridgecheck/sim/seam"
 )
 
-// BenchmarkSeeds is the inner loop of a check. Profile it with -cpuprofile.
+// BenchmarkSeeds is what a worker process does with its seeds. Profile it with -cpuprofile.
 func BenchmarkSeeds(b *testing.B) {
+	seam.TuneProcess()
 	r, err := newRunner(Subject{})
 	if err != nil {
 		b.Fatal(err)
 	}
-	for seed := uint64(0); b.Loop(); seed++ {
-		if generate.Run(r.world, seed); r.world.Failure != nil {
-			b.Fatalf("seed %d: %v", seed, r.world.Failure)
+	var result response
+	for r.seed = 1; b.Loop(); r.seed++ {
+		if r.runSeed(&request{}, &result); len(result.Findings) > 0 {
+			b.Fatalf("seed %d: %s", r.seed, result.Findings[0].Message)
 		}
 	}
 	b.ReportMetric(float64(r.world.Tally.Operations)/b.Elapsed().Seconds(), "steps/s")

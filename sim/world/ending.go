@@ -72,8 +72,9 @@ func (w *World) End() {
 		return
 	}
 	w.Tally.countCodes(w.State())
-	if w.must(w.system.Reread()); w.compare {
-		w.compareStates("at the end")
+	w.must(w.system.Reread())
+	if w.compare && !SameState(&w.expected, w.State()) {
+		w.rowsDiffer("at the end")
 	}
 	w.blameLastFrame()
 }

@@ -17,6 +17,7 @@ type operation struct {
 	changed    bool          // Whether an earlier one changed the state.
 	faulted    bool          // Whether it has an excuse to fail.
 	clockReads int
+	reply      protocol.Reply
 }
 
 // perform runs one operation on the system, and then on the model.
@@ -25,13 +26,14 @@ func (a *actor) perform(op protocol.Op) (protocol.Reply, error) {
 	if a.operation = (operation{op: op, at: w.now}); w.remote() {
 		a.beginCourse()
 	}
-	reply, err := a.connect(op)
-	if w.Failure != nil {
-		return reply, errCrashed
+	reply := &a.reply // A local one would move to the heap.
+	var err error
+	if *reply, err = a.connect(op); w.Failure != nil {
+		return *reply, errCrashed
 	}
 	w.Tally.Operations++
 	w.Checker.Exercised[w.noCrash]++
-	w.noteCall(a, op, &reply, err)
+	w.noteCall(a, op, reply, err)
 	if err != nil {
 		if !a.faulted && !a.dead && !a.mayFail() {
 			w.fail(properties.NoCrash, "%s failed, with no fault injected: %v", op.Verb(), err)
@@ -44,9 +46,9 @@ func (a *actor) perform(op protocol.Op) (protocol.Reply, error) {
 		w.leases = append(w.leases, reply.Lease.Fence)
 	}
 	a.unjudged = true
-	a.judge(&reply)
-	a.compare(&reply)
-	return reply, nil
+	a.judge(reply)
+	a.compare(reply)
+	return *reply, nil
 }
 
 // judge shows the latest transaction to the invariants. That waits until the
@@ -82,15 +84,13 @@ func (a *actor) compare(reply *protocol.Reply) {
 	if reply != nil && !SameReply(&expected, reply) {
 		w.noteModel(&expected)
 		w.fail(properties.Agreement, "the reply to %s differs: %s", a.op.Verb(), explain(PlainReply(expected), PlainReply(*reply)))
-	} else {
-		w.compareStates("after " + a.op.Verb())
+	} else if !SameState(&w.expected, w.State()) {
+		w.rowsDiffer("after " + a.op.Verb())
 	}
 }
 
-func (w *World) compareStates(when string) {
-	if !SameState(&w.expected, w.State()) {
-		w.fail(properties.Agreement, "%s the rows differ: %s", when, explain(PlainState(&w.expected), PlainState(w.State())))
-	}
+func (w *World) rowsDiffer(when string) {
+	w.fail(properties.Agreement, "%s the rows differ: %s", when, explain(PlainState(&w.expected), PlainState(w.State())))
 }
 
 func (a *actor) hang(what string) {

@@ -137,15 +137,15 @@ func (w *World) Unmark() {
 }
 
 // Apply runs one step.
-func (w *World) Apply(step *scenarios.Step) {
+func (w *World) Apply(given *scenarios.Step) {
 	if w.Failure != nil {
 		return
 	}
+	w.Steps = append(w.Steps, *given)
+	step := &w.Steps[len(w.Steps)-1]
 	if w.OnStep != nil {
 		w.OnStep(step)
 	}
-	w.Steps = append(w.Steps, *step)
-	step = &w.Steps[len(w.Steps)-1]
 	w.text = append(step.Append(w.text[:0]), '\n')
 	w.history.Write(w.text)
 	w.openFrame(step)
