@@ -9,7 +9,7 @@ require (
 	github.com/leanovate/gopter v0.2.11
 	golang.org/x/sync v0.25.0
 	maragu.dev/goqite v0.4.0
-	modernc.org/sqlite v1.63.0
+	modernc.org/sqlite v1.64.0
 	pgregory.net/rapid v1.3.0
 )
 

@@ -18,7 +18,8 @@ import (
 // A step is one operation on both sides. On one core, time is the CPU time of
 // all of a side's processes, so that none gains from a second core or loses to a neighbour.
 
-const seedsPerRound = 4000
+// A round is about as long as a check is by default.
+const seedsPerRound = 8000
 
 // check runs the real command, start-up and reports included, and returns its steps.
 func (m *match) check(p program, seeds, jobs int) (float64, usage, error) {
@@ -51,9 +52,8 @@ func (m *match) reporting(steps *sample.Steps, p program, args ...string) side {
 	}
 }
 
-func (m *match) floor(steps *sample.Steps) (side, error) {
-	p, err := m.build(benchModule, "build", "./floor")
-	return m.reporting(steps, p, "-seed", fmt.Sprint(m.Seed), "-seeds", fmt.Sprint(seedsPerRound)), err
+func (m *match) floor(p program, steps *sample.Steps, args ...string) side {
+	return m.reporting(steps, p, append(args, "-seed", fmt.Sprint(m.Seed), "-seeds", fmt.Sprint(seedsPerRound))...)
 }
 
 func (m *match) stepsVsFloor() (figure, error) {
@@ -61,15 +61,16 @@ func (m *match) stepsVsFloor() (figure, error) {
 	if err != nil {
 		return figure{}, err
 	}
-	floor, err := m.floor(new(sample.Steps))
+	floor, err := m.build(benchModule, "build", "./floor")
 	if err != nil {
 		return figure{}, err
 	}
-	r, err := alternate(m.Rounds, m.checkOnOneCore(ours), floor)
+	r, err := alternate(m.Rounds, m.checkOnOneCore(ours), m.floor(floor, new(sample.Steps)), m.floor(floor, new(sample.Steps), "-direct"))
 	if err != nil {
 		return figure{}, err
 	}
-	return rates(r[0], r[1], "steps/s"), nil
+	return rates(r[0], r[1], "steps/s",
+		fmt.Sprintf("given the simulator's short cut past its driver, impl alone makes %.0f steps/s, and the ratio is %.3f", r[2], r[0]/r[2])), nil
 }
 
 // maxMixGap is the share of its operations by which a peer's mix may differ from ours.
@@ -85,9 +86,9 @@ func (m *match) stepsVsPlain() (figure, error) {
 		return figure{}, err
 	}
 	var ourMix, rapidMix, gopterMix sample.Steps
-	floor, err := m.floor(&ourMix) // It makes the same operations as the check, and counts them.
+	floor, err := m.build(benchModule, "build", "./floor")
 	if err == nil {
-		_, err = floor()
+		_, err = m.floor(floor, &ourMix, "-direct")() // It makes the same operations as the check, and counts them.
 	}
 	if err != nil {
 		return figure{}, err

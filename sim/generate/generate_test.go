@@ -7,17 +7,12 @@ import (
 
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/seam"
-	"bridgecheck/sim/world"
+	"bridgecheck/sim/world/worldtest"
 )
 
 // A failure is saved as text. So whatever the generator makes, however odd, must come back from text and run the same.
 func TestGeneratedRunsReplayFromTheirText(t *testing.T) {
-	system, err := seam.NewBridge()
-	if err != nil {
-		t.Fatal(err)
-	}
-	w := world.New(system)
-	defer w.Close()
+	w := worldtest.New(t)
 	replies := func(steps []scenarios.Step) (all []string) {
 		w.Tracing = true
 		w.Play(steps)
@@ -38,6 +33,18 @@ func TestGeneratedRunsReplayFromTheirText(t *testing.T) {
 		}
 		if !slices.Equal(replies(made.Steps), replies(read.Steps)) || w.Failure != nil {
 			t.Fatalf("seed %d runs differently from its text:\n%s", seed, made.String())
+		}
+	}
+}
+
+// The simulator runs most statements past the driver that production uses. That must change no step and no reply.
+func TestRunsAreTheSameThroughTheDriver(t *testing.T) {
+	direct, driver := worldtest.New(t), worldtest.On(t, seam.NewDriverBridge)
+	for seed := range uint64(300) {
+		Run(direct, seed)
+		Run(driver, seed)
+		if direct.Failure != nil || driver.Failure != nil || direct.Digest() != driver.Digest() {
+			t.Fatalf("seed %d runs differently through the driver: %v, %v", seed, direct.Failure, driver.Failure)
 		}
 	}
 }

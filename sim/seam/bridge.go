@@ -21,23 +21,29 @@ type Bridge struct {
 }
 
 // NewBridge opens a new store.
-func NewBridge() (*Bridge, error) {
+func NewBridge() (*Bridge, error) { return newBridge(true) }
+
+// NewDriverBridge is NewBridge without its short cut: every statement passes through the driver, as in production.
+func NewDriverBridge() (*Bridge, error) { return newBridge(false) }
+
+func newBridge(direct bool) (*Bridge, error) {
 	db, err := openStore(inMemory)
 	if err != nil {
 		return nil, err
 	}
+	db.direct = direct
 	b := &Bridge{db: db}
 	if b.observer, err = observe(db); err != nil {
 		return nil, err
 	}
 	b.fresh.CopyFrom(b.State())
-	return b, errors.Join(b.observer.follow(), db.exec("BEGIN"))
+	db.conn.RegisterPreUpdateHook(b.observer.write)
+	return b, db.exec("BEGIN")
 }
 
 // Close frees the databases.
 func (b *Bridge) Close() {
 	b.db.close()
-	b.observer.newRow.close()
 	b.replicas.close()
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"modernc.org/libc"
 	"modernc.org/sqlite"
 
 	"bridgecheck/impl/store"
@@ -18,7 +19,10 @@ import (
 // a savepoint. So a new run costs a rollback, not a new schema and new statements.
 type database struct {
 	conn       realConn
+	handle     uintptr // Its sqlite3*.
+	tls        *libc.TLS
 	statements map[string]realStatement
+	direct     bool // Whether they skip the driver where they can.
 }
 
 type realConn interface {
@@ -40,31 +44,40 @@ func openStore(name string) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &database{conn: conn.(realConn), statements: map[string]realStatement{}}, store.Migrate(conn)
+	return wrap(conn), store.Migrate(conn)
+}
+
+func wrap(conn driver.Conn) *database {
+	return &database{conn: conn.(realConn), handle: handleOf(conn, "db"), tls: libc.NewTLS(), statements: map[string]realStatement{}}
 }
 
 func (d *database) close() {
-	d.forgetStatements()
+	d.unwrap()
 	_ = d.conn.Close() // Nothing of an in-memory database outlives it.
 }
 
-func (d *database) forgetStatements() {
+// unwrap frees all but the connection.
+func (d *database) unwrap() {
 	for _, statement := range d.statements {
 		_ = statement.Close() // It could only repeat the statement's last error.
 	}
-	clear(d.statements)
+	d.tls.Close()
 }
 
 func (d *database) prepare(sql string) (realStatement, error) {
 	if statement, ok := d.statements[sql]; ok {
 		return statement, nil
 	}
-	statement, err := d.conn.Prepare(sql)
+	prepared, err := d.conn.Prepare(sql)
 	if err != nil {
 		return nil, err
 	}
-	d.statements[sql] = statement.(realStatement)
-	return d.statements[sql], nil
+	statement := prepared.(realStatement)
+	if d.direct {
+		statement = d.shorten(statement)
+	}
+	d.statements[sql] = statement
+	return statement, nil
 }
 
 // exec runs statements of the harness's own, which pass no gate.
@@ -92,16 +105,12 @@ func (d *database) each(sql string, visit func(row)) error {
 		return err
 	}
 	defer rows.Close()
-	values := make([]driver.Value, len(rows.Columns()))
-	r := make(row, len(values))
+	r := make(row, len(rows.Columns()))
 	for {
-		if err := rows.Next(values); errors.Is(err, io.EOF) {
+		if err := rows.Next(r); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
-		}
-		for i, value := range values {
-			r[i].set(value)
 		}
 		visit(r)
 	}

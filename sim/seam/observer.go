@@ -9,6 +9,7 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"bridgecheck/model/protocol"
+	"bridgecheck/sim/native"
 )
 
 // observer keeps a State that, between transactions, equals the committed rows.
@@ -17,11 +18,11 @@ import (
 type observer struct {
 	protocol.State
 	db        *database
-	newRow    newRow
 	watched   []*watched
 	written   []*watched // By the transaction under way.
 	rereading bool
 	sets      memo[protocol.Set]
+	times     memo[protocol.Time]
 	codes     memo[protocol.Code]
 }
 
@@ -35,7 +36,7 @@ type watched struct {
 }
 
 func observe(db *database) (*observer, error) {
-	o := &observer{db: db, sets: memo[protocol.Set]{}, codes: memo[protocol.Code]{}}
+	o := &observer{db: db, sets: memo[protocol.Set]{}, times: memo[protocol.Time]{}, codes: memo[protocol.Code]{}}
 	for _, t := range tables {
 		w, err := watch(db, t)
 		if err != nil {
@@ -63,14 +64,7 @@ func watch(db *database, t *table) (*watched, error) {
 	return w, nil
 }
 
-// follow starts listening to the writes.
-func (o *observer) follow() (err error) {
-	if o.newRow, err = openNewRow(o.db.conn); err == nil {
-		o.db.conn.RegisterPreUpdateHook(o.write)
-	}
-	return err
-}
-
+// write is the pre-update hook.
 func (o *observer) write(data sqlite.SQLitePreUpdateData) {
 	i := slices.IndexFunc(o.watched, func(w *watched) bool { return w.name == data.TableName })
 	if i < 0 {
@@ -81,9 +75,24 @@ func (o *observer) write(data sqlite.SQLitePreUpdateData) {
 		o.written = append(o.written, w)
 	}
 	gone := data.Op == sqlite3.SQLITE_DELETE || data.Op == sqlite3.SQLITE_UPDATE && data.OldRowID != data.NewRowID
-	if w.rare || gone || !o.newRow.read(w.latest, w.places) || !w.put(o, w.latest) {
+	if w.rare || gone || !o.readNewRow(w) || !w.put(o, w.latest) {
 		w.stale = true
 	}
+}
+
+// readNewRow fills w.latest from inside the hook. The driver's way would copy every column.
+func (o *observer) readNewRow(w *watched) bool {
+	const pointerBytes = 8
+	tls := o.db.tls
+	value := tls.Alloc(pointerBytes)
+	defer tls.Free(pointerBytes)
+	for i, place := range w.places {
+		if sqlite3.Xsqlite3_preupdate_new(tls, o.db.handle, int32(place), value) != sqlite3.SQLITE_OK {
+			return false
+		}
+		native.Read(tls, *native.At[uintptr](value), &w.latest[i])
+	}
+	return true
 }
 
 // distrust notes that some of the transaction's writes were undone, of which the hook says nothing.

@@ -7,7 +7,6 @@ import (
 	"math"
 	"time"
 
-	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"bridgecheck/model/protocol"
@@ -103,6 +102,12 @@ func Statement(op protocol.Op) (sql string, args []driver.Value, untouched proto
 	return "", nil, ""
 }
 
+// coded is an error of SQLite's.
+type coded interface {
+	error
+	Code() int
+}
+
 func (p *plainSQL) do(op protocol.Op) (protocol.Outcome, error) {
 	sql, values, untouched := Statement(op)
 	s := p.statements[sql]
@@ -126,7 +131,7 @@ func (p *plainSQL) do(op protocol.Op) (protocol.Outcome, error) {
 		args[i] = driver.NamedValue{Ordinal: i + 1, Value: value}
 	}
 	result, err := s.ExecContext(context.Background(), args)
-	if refusal, ok := errors.AsType[*sqlite.Error](err); ok && refusal.Code()&0xff == sqlite3.SQLITE_CONSTRAINT {
+	if refusal, ok := errors.AsType[coded](err); ok && refusal.Code()&0xff == sqlite3.SQLITE_CONSTRAINT {
 		return protocol.Refused, p.conn.rollback()
 	}
 	if err = s.leave(true, err); err != nil {

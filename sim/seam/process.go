@@ -8,12 +8,11 @@ import (
 )
 
 // A connection takes small blocks from an arena of its own, and once that is full
-// from an allocator with a lock. Prepared statements hold thousands, so with
-// SQLite's usual 40 slots every cursor would take that lock twice.
-const lookasideSlotBytes, lookasideSlots = 1200, 3500
+// from an allocator with a lock. The schema's triggers outgrow SQLite's usual arena.
+const lookasideSlotBytes, lookasideSlots = 1200, 300
 
-// TuneProcess suits the whole process to running seeds, at the cost of a few MB
-// a connection. Call it before the first is opened: later SQLite refuses, and stays as it was.
+// TuneProcess suits the whole process to running seeds: after it, only one goroutine at a time may
+// be inside SQLite. Call it before the first connection is opened: later SQLite refuses, and stays as it was.
 func TuneProcess() {
 	debug.SetGCPercent(400)
 	tls := libc.NewTLS()
@@ -21,4 +20,5 @@ func TuneProcess() {
 	args := libc.NewVaList(int32(lookasideSlotBytes), int32(lookasideSlots))
 	defer libc.Xfree(tls, args)
 	sqlite3.Xsqlite3_config(tls, sqlite3.SQLITE_CONFIG_LOOKASIDE, args)
+	sqlite3.Xsqlite3_config(tls, sqlite3.SQLITE_CONFIG_SINGLETHREAD, 0)
 }

@@ -8,8 +8,8 @@ import (
 
 // ReadState reads any bridge's database, which nobody may write meanwhile. The caller still owns the connection.
 func ReadState(conn driver.Conn) (*protocol.State, error) {
-	db := &database{conn: conn.(realConn), statements: map[string]realStatement{}}
-	defer db.forgetStatements()
+	db := wrap(conn)
+	defer db.unwrap()
 	o, err := observe(db)
 	if err != nil {
 		return nil, err

@@ -41,6 +41,18 @@ func (o *observer) set(r row, i int) protocol.Set {
 	})
 }
 
+// time reads an unreadable time as NULL, which then differs from the model's.
+func (o *observer) time(r row, i int) protocol.Time {
+	text, ok := r[i].(string)
+	if !ok {
+		return protocol.Time(r.number(i))
+	}
+	return o.times.of(text, func(text string) protocol.Time {
+		t, _ := protocol.ParseTime(text)
+		return t
+	})
+}
+
 func (o *observer) code(text string) protocol.Code {
 	if text == "" {
 		return ""
@@ -70,8 +82,8 @@ var tables = []*table{{
 		return putAt(o, &o.Jobs, r.number(0), protocol.Job{
 			Row: protocol.Row{
 				ID: r.text(1), Priority: r.priority(2), Op: r.text(3), Payload: r.text(4), State: protocol.JobState(r.text(5)),
-				Owner: protocol.Text(r.text(6)), ExpiresAt: r.time(7), Result: protocol.Text(r.text(8)), Error: protocol.Text(r.text(9)),
-				CreatedAt: r.time(10), UpdatedAt: r.time(11),
+				Owner: protocol.Text(r.text(6)), ExpiresAt: o.time(r, 7), Result: protocol.Text(r.text(8)), Error: protocol.Text(r.text(9)),
+				CreatedAt: o.time(r, 10), UpdatedAt: o.time(r, 11),
 			},
 			Seq: r.number(0), Code: o.code(r.text(9)), Instance: r.text(12), Attempt: r.number(13),
 		})
@@ -85,7 +97,7 @@ var tables = []*table{{
 		return putAt(o, &o.Tasks, r.number(0), protocol.Task{
 			ID: r.text(1), Workstream: r.text(2), Success: r.text(3), Value: r.number(4), Requires: o.set(r, 5), Writes: o.set(r, 6),
 			DependsOn: o.set(r, 7), Guards: o.set(r, 8), FirstDependsOn: o.set(r, 9), FirstGuards: o.set(r, 10),
-			State: protocol.TaskState(r.text(11)), Holder: r.text(12), ExpiresAt: r.time(13), LeaseGeneration: r.number(14),
+			State: protocol.TaskState(r.text(11)), Holder: r.text(12), ExpiresAt: o.time(r, 13), LeaseGeneration: r.number(14),
 			Context: r.text(15), Checkpoint: r.text(16), Result: r.text(17), Evidence: o.set(r, 18),
 		})
 	},
@@ -94,7 +106,7 @@ var tables = []*table{{
 	clear: func(s *protocol.State) { s.Events = s.Events[:0] },
 	put: func(o *observer, r row) bool {
 		return putAt(o, &o.Events, r.number(0), protocol.Event{
-			Generation: r.number(0), At: r.time(1), JobID: r.text(2), Command: protocol.CommandNamed(r.text(3)),
+			Generation: r.number(0), At: o.time(r, 1), JobID: r.text(2), Command: protocol.CommandNamed(r.text(3)),
 			Agent: r.text(4), Body: r.text(5), Hash: r.text(6),
 		})
 	},
@@ -110,7 +122,7 @@ var tables = []*table{{
 	clear: func(s *protocol.State) { s.Agents = s.Agents[:0] },
 	put: func(o *observer, r row) bool {
 		o.Agents = protocol.Put(o.Agents, protocol.Agent{
-			ID: r.text(0), Workstream: r.text(1), Role: r.text(2), Type: r.text(3), Capabilities: o.set(r, 4), SeenAt: r.time(5),
+			ID: r.text(0), Workstream: r.text(1), Role: r.text(2), Type: r.text(3), Capabilities: o.set(r, 4), SeenAt: o.time(r, 5),
 		})
 		return true
 	},
@@ -135,7 +147,7 @@ var tables = []*table{{
 	clear: func(s *protocol.State) { s.Workers = s.Workers[:0] },
 	put: func(o *observer, r row) bool {
 		o.Workers = protocol.Put(o.Workers, protocol.Worker{
-			ID: r.text(0), Writer: protocol.Writer(r.text(1)), Instance: r.text(2), PolledAt: r.time(3),
+			ID: r.text(0), Writer: protocol.Writer(r.text(1)), Instance: r.text(2), PolledAt: o.time(r, 3),
 		})
 		return true
 	},
@@ -177,7 +189,7 @@ var tables = []*table{{
 				Instance: r.text(0), Provider: r.text(1), Agent: r.text(2), Workstream: r.text(3),
 				Capabilities: r.text(4), State: protocol.InstanceState(r.text(5)), Metadata: r.text(6),
 			},
-			StartedAt: r.time(7), HeartbeatAt: r.time(8), ExpiresAt: r.time(9),
+			StartedAt: o.time(r, 7), HeartbeatAt: o.time(r, 8), ExpiresAt: o.time(r, 9),
 		})
 		return true
 	},

@@ -24,9 +24,14 @@ const batch = 100
 
 func main() {
 	first, seeds := flag.Uint64("seed", 1, "the first seed"), flag.Uint64("seeds", 1000, "how many seeds")
+	direct := flag.Bool("direct", false, "give the implementation the simulator's short cut past its driver")
 	flag.Parse()
 	seam.TuneProcess()
-	result, err := measure(*first, *seeds)
+	open := seam.NewDriverBridge
+	if *direct {
+		open = seam.NewBridge
+	}
+	result, err := measure(open, *first, *seeds)
 	if err == nil {
 		err = json.NewEncoder(os.Stdout).Encode(result)
 	}
@@ -35,12 +40,12 @@ func main() {
 	}
 }
 
-func measure(first, seeds uint64) (result sample.Steps, err error) {
+func measure(open func() (*seam.Bridge, error), first, seeds uint64) (result sample.Steps, err error) {
 	checked, err := seam.NewBridge()
 	if err != nil {
 		return result, err
 	}
-	alone, err := seam.NewBridge()
+	alone, err := open()
 	if err != nil {
 		return result, err
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // lockstep is one case: a fresh in-memory store beside the model. It borrows the
-// simulator's code to call the implementation and to read its tables.
+// simulator's code to call the implementation and to read its tables, both through the SQLite driver.
 type lockstep struct {
 	*machine
 	system  *seam.Bridge
@@ -23,7 +23,7 @@ type lockstep struct {
 }
 
 func newLockstep(m *model.Model, steps *sample.Steps) (*lockstep, error) {
-	system, err := seam.NewBridge()
+	system, err := seam.NewDriverBridge()
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,8 @@ import (
 
 	"modernc.org/libc"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"bridgecheck/sim/native"
 )
 
 // This file is all that SQLite calls back.
@@ -25,17 +27,12 @@ func find(vfs uintptr) *DB {
 // callback returns a declared function as the translated C code calls it. It does not work for a closure.
 func callback[T any](f T) uintptr { return *(*uintptr)(unsafe.Pointer(&struct{ f T }{f})) }
 
-// at returns C's memory as a T.
-func at[T any](address uintptr) *T {
-	return (*T)(unsafe.Pointer(unsafe.SliceData(libc.GoBytes(address, int(unsafe.Sizeof(*new(T)))))))
-}
-
 // registerVFS makes an operating system with no files and our clock, and returns
 // its name. Every date function and CURRENT_TIMESTAMP reads the time from there.
 func (d *DB) registerVFS() uintptr {
 	d.vfs = d.allocate(int(unsafe.Sizeof(sqlite3.Tsqlite3_vfs{})))
-	vfs := at[sqlite3.Tsqlite3_vfs](d.vfs)
-	*vfs = *at[sqlite3.Tsqlite3_vfs](sqlite3.Xsqlite3_vfs_find(d.tls, 0))
+	vfs := native.At[sqlite3.Tsqlite3_vfs](d.vfs)
+	*vfs = *native.At[sqlite3.Tsqlite3_vfs](sqlite3.Xsqlite3_vfs_find(d.tls, 0))
 	vfs.FzName, vfs.FxOpen, vfs.FxCurrentTimeInt64 = d.cString(fmt.Sprint("sandbox", d.vfs)), callback(openFile), callback(currentTime)
 	open.Store(d.vfs, d)
 	sqlite3.Xsqlite3_vfs_register(d.tls, d.vfs, 0)
@@ -43,13 +40,13 @@ func (d *DB) registerVFS() uintptr {
 }
 
 func openFile(_ *libc.TLS, _, _, file uintptr, _ int32, _ uintptr) int32 {
-	at[sqlite3.Tsqlite3_file](file).FpMethods = 0
+	native.At[sqlite3.Tsqlite3_file](file).FpMethods = 0
 	return sqlite3.SQLITE_CANTOPEN
 }
 
 func currentTime(_ *libc.TLS, vfs, julianMilliseconds uintptr) int32 {
 	const unixEpoch = 210_866_760_000
-	*at[int64](julianMilliseconds) = (unixEpoch + find(vfs).Now) * 1000
+	*native.At[int64](julianMilliseconds) = (unixEpoch + find(vfs).Now) * 1000
 	return sqlite3.SQLITE_OK
 }
 
@@ -89,7 +86,7 @@ func random(tls *libc.TLS, call uintptr, _ int32, _ uintptr) {
 }
 
 func randomBlob(tls *libc.TLS, call uintptr, _ int32, args uintptr) {
-	size := max(1, sqlite3.Xsqlite3_value_int64(tls, *at[uintptr](args)))
+	size := max(1, sqlite3.Xsqlite3_value_int64(tls, *native.At[uintptr](args)))
 	if size > maxValueBytes {
 		sqlite3.Xsqlite3_result_error_toobig(tls, call)
 		return
@@ -99,7 +96,7 @@ func randomBlob(tls *libc.TLS, call uintptr, _ int32, args uintptr) {
 	for i, blob := 0, libc.GoBytes(memory, int(size)); i < len(blob); i++ {
 		blob[i] = byte(d.random.Uint64())
 	}
-	sqlite3.Xsqlite3_result_blob(tls, call, memory, int32(size), transient)
+	sqlite3.Xsqlite3_result_blob(tls, call, memory, int32(size), native.Transient)
 }
 
 var (

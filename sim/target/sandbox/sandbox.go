@@ -13,6 +13,8 @@ import (
 
 	"modernc.org/libc"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"bridgecheck/sim/native"
 )
 
 // Limits, far above what a queue of a hundred jobs needs.
@@ -53,7 +55,7 @@ func Open(watched string) (*DB, error) {
 	d.scratch, d.file = d.allocate(32), d.allocate(MaxBytes)
 	err := d.check(sqlite3.Xsqlite3_open_v2(d.tls, d.cString(":memory:"), d.scratch,
 		sqlite3.SQLITE_OPEN_READWRITE|sqlite3.SQLITE_OPEN_CREATE|sqlite3.SQLITE_OPEN_NOMUTEX, d.registerVFS()))
-	d.db = *at[uintptr](d.scratch)
+	d.db = *native.At[uintptr](d.scratch)
 	if err == nil {
 		// The buffer cannot grow, which bounds the database, and lets Reset write over it.
 		err = d.check(sqlite3.Xsqlite3_deserialize(d.tls, d.db, d.cString("main"), d.file, 0, MaxBytes, 0))
@@ -86,7 +88,7 @@ func (d *DB) Keep() {
 	d.trusted = true
 	sqlite3.Xsqlite3_serialize(d.tls, d.db, d.cString("main"), d.scratch, sqlite3.SQLITE_SERIALIZE_NOCOPY)
 	d.trusted = false
-	d.baseline = append(d.baseline[:0], libc.GoBytes(d.file, int(*at[int64](d.scratch)))...)
+	d.baseline = append(d.baseline[:0], libc.GoBytes(d.file, int(*native.At[int64](d.scratch)))...)
 }
 
 // Reset returns to what Keep saved. SQLite sees a file that another process has

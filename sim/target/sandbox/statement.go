@@ -4,10 +4,11 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"slices"
 
 	"modernc.org/libc"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"bridgecheck/sim/native"
 )
 
 // Statement is SQL with its arguments: nil, int64, float64, string or []byte.
@@ -36,9 +37,6 @@ type prepared struct {
 	columns, types []string
 	compilations   int32 // When those were read. SQLite compiles it again after a change of schema.
 }
-
-// transient tells SQLite to copy a value.
-const transient = ^uintptr(0)
 
 // Transact runs the statements atomically. After an error, which is an *Error,
 // the results are those of the statements before it, and have been undone.
@@ -100,7 +98,7 @@ func (d *DB) prepare(sql string) (*prepared, error) {
 	copy(libc.GoBytes(text, len(sql)+1), sql+"\x00")
 	compile := func(from uintptr) (handle, rest uintptr, err error) {
 		err = d.check(sqlite3.Xsqlite3_prepare_v3(d.tls, d.db, from, -1, 0, d.scratch, d.scratch+8))
-		return *at[uintptr](d.scratch), *at[uintptr](d.scratch + 8), err
+		return *native.At[uintptr](d.scratch), *native.At[uintptr](d.scratch + 8), err
 	}
 	d.reshapes = false
 	handle, rest, err := compile(text)
@@ -178,31 +176,11 @@ func (d *DB) bind(p *prepared, s Statement) error {
 		if !given {
 			return invalid("there is no argument for parameter %d, %q", i+1, name)
 		}
-		if err := d.check(d.bindValue(p.handle, int32(i+1), value)); err != nil {
+		if err := d.check(native.Bind(d.tls, p.handle, int32(i+1), value)); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (d *DB) bindValue(handle uintptr, i int32, value driver.Value) int32 {
-	bind, data := sqlite3.Xsqlite3_bind_text, ""
-	switch value := value.(type) {
-	case int64:
-		return sqlite3.Xsqlite3_bind_int64(d.tls, handle, i, value)
-	case float64:
-		return sqlite3.Xsqlite3_bind_double(d.tls, handle, i, value)
-	case string:
-		data = value
-	case []byte:
-		bind, data = sqlite3.Xsqlite3_bind_blob, string(value)
-	default:
-		return sqlite3.Xsqlite3_bind_null(d.tls, handle, i)
-	}
-	memory := d.tls.Alloc(len(data) + 1)
-	defer d.tls.Free(len(data) + 1)
-	copy(libc.GoBytes(memory, len(data)), data)
-	return bind(d.tls, handle, i, memory, int32(len(data)), transient)
 }
 
 func (d *DB) readColumns(p *prepared) {
@@ -221,21 +199,13 @@ func (d *DB) readRow(p *prepared) []driver.Value {
 	const valueBytes = 32 // About what holding a value costs, beside its text.
 	row := make([]driver.Value, len(p.columns))
 	for i := range int32(len(row)) {
+		native.Read(d.tls, sqlite3.Xsqlite3_column_value(d.tls, p.handle, i), &row[i])
 		d.bytes += valueBytes
-		switch kind := sqlite3.Xsqlite3_column_type(d.tls, p.handle, i); kind {
-		case sqlite3.SQLITE_INTEGER:
-			row[i] = sqlite3.Xsqlite3_column_int64(d.tls, p.handle, i)
-		case sqlite3.SQLITE_FLOAT:
-			row[i] = sqlite3.Xsqlite3_column_double(d.tls, p.handle, i)
-		case sqlite3.SQLITE_TEXT, sqlite3.SQLITE_BLOB:
-			memory := sqlite3.Xsqlite3_column_blob(d.tls, p.handle, i)
-			data := libc.GoBytes(memory, int(sqlite3.Xsqlite3_column_bytes(d.tls, p.handle, i)))
-			d.bytes += len(data)
-			if kind == sqlite3.SQLITE_TEXT {
-				row[i] = string(data)
-			} else {
-				row[i] = slices.Clone(data)
-			}
+		switch value := row[i].(type) {
+		case string:
+			d.bytes += len(value)
+		case []byte:
+			d.bytes += len(value)
 		}
 	}
 	return row
