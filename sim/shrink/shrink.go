@@ -14,6 +14,9 @@ type Try func(steps []scenarios.Step) []scenarios.Step
 // Shrink returns steps that still fail, from which no one step, option, pause
 // or fault can be taken, unless the budget of tries ran out first. A long try counts as several.
 func Shrink(steps []scenarios.Step, try Try, budget int) []scenarios.Step {
+	if budget == 0 { // Even the renaming, which is tried when a budget has run out, would cost too much.
+		return steps
+	}
 	s := shrinker{steps: steps, run: try, budget: budget}
 	s.try(calm(steps))
 	s.reduce()

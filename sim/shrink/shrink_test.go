@@ -109,3 +109,10 @@ func TestFolds(t *testing.T) {
 		}
 	}
 }
+
+func TestNoBudgetMeansNoTry(t *testing.T) {
+	Shrink(parse(t, noisy), func([]scenarios.Step) []scenarios.Step {
+		t.Fatal("it made a try")
+		return nil
+	}, 0)
+}
