@@ -28,7 +28,11 @@ func (*auditCmd) Help() string {
 // the heap grow to twice what a million open jobs need. A larger queue is not refused.
 const auditHeapBytes = 360 << 20
 
-func (c *auditCmd) Run(s *session) (err error) {
+func (c *auditCmd) Run(s *session) error {
+	err := c.prepare()
+	if err != nil {
+		return err
+	}
 	now := protocol.Time(time.Now().Unix())
 	if c.Now != nil {
 		if now, err = spelling.Typed(*c.Now); err != nil {
