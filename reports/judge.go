@@ -74,6 +74,9 @@ func (r *Run) doubts() []string {
 	if len(r.Properties) == 0 {
 		doubts = append(doubts, "no invariant was checked")
 	}
+	if r.Command == "replay" && len(r.Properties) > 0 && !slices.ContainsFunc(r.Properties, func(p Property) bool { return p.Exercised > 0 }) {
+		doubts = append(doubts, "no invariant was exercised")
+	}
 	// A check stops at a failure, so what it had yet to exercise is no news.
 	if r.Command != "check" || len(r.Failures) > 0 {
 		return doubts

@@ -26,6 +26,7 @@ func TestJudge(t *testing.T) {
 		"no seed":              {func(r *Run) { r.Seeds = 0 }, Inconclusive, 3},
 		"unexercised":          {func(r *Run) { r.Properties[1].Exercised = 0 }, Inconclusive, 3},
 		"unexercised, replay":  {func(r *Run) { r.Command, r.Seeds, r.Properties[1].Exercised = "replay", 0, 0 }, Pass, 0},
+		"nothing exercised":    {func(r *Run) { r.Command, r.Properties = "replay", []Property{{ID: "capacity"}} }, Inconclusive, 3},
 		"left out, on purpose": {func(r *Run) { r.NotChecked = []string{"the Brain"} }, Pass, 0},
 	} {
 		run := whole()
