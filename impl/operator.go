@@ -105,21 +105,25 @@ func (b *Bridge) VerifyReplica(name string, replica store.DB) error {
 		identity, end = authority.Identity(tx), brain.End(tx)
 		return brain.CheckChain(tx)
 	})
-	var fault string
-	err := b.write(func(tx *store.Tx, _ protocol.Time) error {
+	faultOf := func(tx *store.Tx) string {
 		switch {
 		case damage != nil:
-			fault = "it is damaged: " + damage.Error()
+			return "it is damaged: " + damage.Error()
 		case identity != authority.Identity(tx):
-			fault = "it is a copy of another store"
+			return "it is a copy of another store"
 		case !brain.Contains(tx, end):
-			fault = fmt.Sprintf("its event %d is not in the canonical chain", end.Generation)
-		default:
-			fault = ""
-			authority.RecordReplica(tx, protocol.Replica{Name: name, Generation: end.Generation})
-			return nil
+			return fmt.Sprintf("its event %d is not in the canonical chain", end.Generation)
 		}
-		authority.ForgetReplica(tx, name)
+		return ""
+	}
+	var fault string
+	err := b.write(func(tx *store.Tx, _ protocol.Time) error {
+		fault = faultOf(tx)
+		if fault == "" {
+			authority.RecordReplica(tx, protocol.Replica{Name: name, Generation: end.Generation})
+		} else {
+			authority.ForgetReplica(tx, name)
+		}
 		return nil
 	})
 	if err == nil && fault != "" {
