@@ -75,7 +75,7 @@ func (l *Live) Make(path string, replace bool) error {
 	if err := verify(l.file, name, fresh); err != nil {
 		return err
 	}
-	if err := rename(fresh, name); err != nil {
+	if err := store.Rename(fresh, name); err != nil {
 		_ = verify(l.file, name, name) // The record must describe the file that is there.
 		return err
 	}
@@ -159,15 +159,3 @@ func (u unreadable) Read(func(*store.Tx) error) error  { return u.err }
 func (u unreadable) Write(func(*store.Tx) error) error { return u.err }
 
 func scratchName(path string) string { return fmt.Sprintf("%s.new-%d", path, time.Now().UnixNano()) }
-
-// rename moves a file durably.
-func rename(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
-		return err
-	}
-	folder, err := os.Open(filepath.Dir(to))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
-}

@@ -84,7 +84,7 @@ func Restore(db, path string) (report Restored, err error) {
 	if report.Replaced, err = keep(string(at)); err != nil {
 		return report, err
 	}
-	return report, rename(fresh, string(at))
+	return report, store.Rename(fresh, string(at))
 }
 
 // copySound copies a replica whose chain is sound.

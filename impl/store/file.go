@@ -122,14 +122,19 @@ func (f *File) CopyTo(path string) (err error) {
 	if err := partial.Sync(); err != nil {
 		return err
 	}
-	if err := os.Rename(partial.Name(), path); err != nil {
+	return Rename(partial.Name(), path)
+}
+
+// Rename moves a file durably.
+func Rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	dir, err := os.Open(folder)
+	folder, err := os.Open(filepath.Dir(to))
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return errors.Join(folder.Sync(), folder.Close())
 }
 
 // Close waits for the transactions under way. Later ones fail.
