@@ -46,7 +46,7 @@ func TestEveryRuleAndInvariantHasABug(t *testing.T) {
 		}
 	}
 	for _, property := range properties.Table {
-		if !strings.HasPrefix(property.ID, "law-") && !slices.ContainsFunc(bugs, func(bug Bug) bool { return slices.Contains(bug.Alone, property.ID) }) {
+		if !slices.ContainsFunc(bugs, func(bug Bug) bool { return slices.Contains(bug.Alone, property.ID) }) {
 			t.Errorf("no bug is marked \"alone %s\"", property.ID)
 		}
 	}
