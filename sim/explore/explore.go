@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"bridgecheck/model"
 	"bridgecheck/reports"
 	"bridgecheck/sim/explore/graph"
@@ -52,7 +54,8 @@ func run(ctx context.Context, options Options, system seam.System, newModel func
 			row.TransitionsOnSQLite, failed, err = s.conform(ctx, w, options.StatesOnSQLite)
 			r.addConformance(row, failed, err)
 		}
-		options.Progress(fmt.Sprintf("%-10s %d states, %d transitions, %d on SQLite", s.Name, row.States, row.Transitions, row.TransitionsOnSQLite))
+		options.Progress(fmt.Sprintf("%-10s %s states, %s transitions, %s on SQLite",
+			s.Name, humanize.Comma(row.States), humanize.Comma(row.Transitions), humanize.Comma(row.TransitionsOnSQLite)))
 		if ctx.Err() != nil {
 			break
 		}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"bridgecheck/properties"
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
@@ -116,7 +118,7 @@ func (r *record) finish(w *world.World) *reports.Run {
 	}
 	r.NotChecked = append(r.NotChecked, "invariants that this run did not reach: "+strings.Join(idle, ", "))
 	if r.TransitionsOnSQLite < r.Transitions {
-		r.NotChecked = append(r.NotChecked, fmt.Sprintf("%d transitions were checked on the model only", r.Transitions-r.TransitionsOnSQLite))
+		r.NotChecked = append(r.NotChecked, fmt.Sprintf("%s transitions were checked on the model only", humanize.Comma(r.Transitions-r.TransitionsOnSQLite)))
 	}
 	if r.options.Without != 0 && len(r.Failures) == 0 {
 		r.problem("no invariant broke without %s", waiverNames(r.options.Without))
