@@ -175,6 +175,12 @@ func (h *Hunt) search(ctx context.Context, m mutant, result *reports.Bug) error 
 	if len(run.Failures) == 0 {
 		return nil
 	}
+	for i := range run.Failures { // The user's own build has no such bug, so it would pass the file.
+		run.Failures[i].Replay = fmt.Sprintf("make mutants ARGS='--bug %s --seed %d'", m.Name, h.First)
+	}
+	if err := reports.Write(out, run); err != nil {
+		return err
+	}
 	failure := slices.MinFunc(run.Failures, func(a, b reports.Failure) int { return a.Steps - b.Steps })
 	scratch := filepath.Join(m.overlay.dir, "out")
 	control, err := h.sound.Record(ctx, scratch, "replay", "--html", failure.File)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -53,6 +54,11 @@ func (c *cli) run(ctx context.Context) (passed bool, err error) {
 		return false, err
 	}
 	reports.Text(os.Stdout, run)
+	name := "NAME"
+	if len(c.Bug) == 1 {
+		name = c.Bug[0]
+	}
+	fmt.Println("a bug's shrunk failure:", filepath.Join(c.Out, "bugs", name, "report.html"))
 	summarize(run.Bugs)
 	return run.Verdict == reports.Pass, reports.Write(c.Out, run)
 }
