@@ -180,12 +180,16 @@ func (m *merger) addShard(dir string, run *Run) {
 // mergeShards takes the run that most shards belong to, and names the rest.
 func (m *merger) mergeShards() *Run {
 	chosen := slices.MaxFunc(m.checks, func(a, b *check) int { return len(a.dirs) - len(b.dirs) })
+	named := maps.Clone(chosen.dirs) // A mismatched shard is not missing as well.
 	for _, c := range m.checks {
 		if c == chosen {
 			continue
 		}
 		for _, shard := range slices.Sorted(maps.Keys(c.dirs)) {
 			m.problem("shard %d/%d (%s) is mismatched: %s", shard, c.plan.Shards, c.dirs[shard], c.differences(chosen.identity))
+			if c.plan.Shards == chosen.plan.Shards {
+				named[shard] = c.dirs[shard]
+			}
 		}
 		chosen.sum.addFailures(c.sum.Failures)
 	}
@@ -197,7 +201,7 @@ func (m *merger) mergeShards() *Run {
 			m.problem("shards %d/%d to %d/%d are missing", from, shards, to, shards)
 		}
 	}
-	for _, shard := range slices.Sorted(maps.Keys(chosen.dirs)) {
+	for _, shard := range slices.Sorted(maps.Keys(named)) {
 		missing(previous+1, shard-1)
 		previous = shard
 	}

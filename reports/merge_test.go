@@ -100,8 +100,8 @@ func TestMergeNamesMissingShardsInRanges(t *testing.T) {
 func TestMergeKeepsTheFailureOfAMismatchedShard(t *testing.T) {
 	odd := shard(3, 3)
 	odd.Build, odd.Failures = "b2", []Failure{{Property: "rare"}}
-	if run := merge(t, save(t, shard(1, 3)), save(t, shard(2, 3)), save(t, odd)); run.Verdict != Violation || run.Seeds != 7 {
-		t.Errorf("%s after %d seeds", run.Verdict, run.Seeds)
+	if run := merge(t, save(t, shard(1, 3)), save(t, shard(2, 3)), save(t, odd)); run.Verdict != Violation || run.Seeds != 7 || strings.Contains(strings.Join(run.Problems, "\n"), "is missing") {
+		t.Errorf("%s after %d seeds, with %q", run.Verdict, run.Seeds, run.Problems)
 	}
 }
 
