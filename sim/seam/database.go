@@ -21,8 +21,8 @@ type database struct {
 	conn       realConn
 	handle     uintptr // Its sqlite3*.
 	tls        *libc.TLS
-	statements map[string]realStatement
-	direct     bool // Whether they skip the driver where they can.
+	statements map[string]realStatement // Nil once closed.
+	direct     bool                     // Whether they skip the driver where they can.
 }
 
 type realConn interface {
@@ -44,11 +44,18 @@ func openStore(name string) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
-	return wrap(conn), store.Migrate(conn)
+	if err := store.Migrate(conn); err != nil {
+		return nil, err
+	}
+	return wrap(conn)
 }
 
-func wrap(conn driver.Conn) *database {
-	return &database{conn: conn.(realConn), handle: handleOf(conn, "db"), tls: libc.NewTLS(), statements: map[string]realStatement{}}
+func wrap(conn driver.Conn) (*database, error) {
+	handle, err := handleOf(conn, "db")
+	if err != nil {
+		return nil, err
+	}
+	return &database{conn: conn.(realConn), handle: handle, tls: libc.NewTLS(), statements: map[string]realStatement{}}, nil
 }
 
 func (d *database) close() {
@@ -61,6 +68,7 @@ func (d *database) unwrap() {
 	for _, statement := range d.statements {
 		_ = statement.Close() // It could only repeat the statement's last error.
 	}
+	d.statements = nil
 	d.tls.Close()
 }
 
@@ -68,13 +76,18 @@ func (d *database) prepare(sql string) (realStatement, error) {
 	if statement, ok := d.statements[sql]; ok {
 		return statement, nil
 	}
+	if d.statements == nil {
+		return nil, driver.ErrBadConn
+	}
 	prepared, err := d.conn.Prepare(sql)
 	if err != nil {
 		return nil, err
 	}
 	statement := prepared.(realStatement)
 	if d.direct {
-		statement = d.shorten(statement)
+		if statement, err = d.shorten(statement); err != nil {
+			return nil, err
+		}
 	}
 	d.statements[sql] = statement
 	return statement, nil

@@ -15,9 +15,14 @@ import (
 	"bridgecheck/sim/native"
 )
 
-// handleOf returns the sqlite3* or sqlite3_stmt* that the driver keeps in a field.
-func handleOf(owner io.Closer, field string) uintptr {
-	return uintptr(reflect.ValueOf(owner).Elem().FieldByName(field).Uint())
+// handleOf returns the sqlite3* or sqlite3_stmt* that the driver keeps in a private field.
+func handleOf(owner io.Closer, field string) (uintptr, error) {
+	if fields := reflect.Indirect(reflect.ValueOf(owner)); fields.Kind() == reflect.Struct {
+		if handle := fields.FieldByName(field); handle.Kind() == reflect.Uintptr {
+			return uintptr(handle.Uint()), nil
+		}
+	}
+	return 0, fmt.Errorf("this version of modernc.org/sqlite has no uintptr field %q in %T, where sim/seam looks for SQLite's handle", field, owner)
 }
 
 // direct runs a statement of the driver's on SQLite itself. The driver would read
@@ -30,29 +35,30 @@ type direct struct {
 	handle     uintptr
 	parameters int
 	columns    []string
-	first      int32 // The result of a query's first step, until Next has used it.
+	pending    int32 // Unless zero, the result that Next gives in place of a step.
 }
 
 // shorten returns the direct form of a statement, if it has one.
-func (d *database) shorten(statement realStatement) realStatement {
-	s := &direct{realStatement: statement, db: d, handle: handleOf(statement, "pstmt")}
-	if s.handle == 0 { // It is several statements.
-		return statement
+func (d *database) shorten(statement realStatement) (realStatement, error) {
+	handle, err := handleOf(statement, "pstmt")
+	if err != nil || handle == 0 { // A text of several statements has no handle.
+		return statement, err
 	}
-	for i := range sqlite3.Xsqlite3_bind_parameter_count(d.tls, s.handle) {
+	s := &direct{realStatement: statement, db: d, handle: handle, parameters: int(sqlite3.Xsqlite3_bind_parameter_count(d.tls, handle))}
+	for i := range int32(s.parameters) {
 		name := libc.GoString(sqlite3.Xsqlite3_bind_parameter_name(d.tls, s.handle, i+1))
-		if s.parameters++; name != "" && name[0] != '?' {
-			return statement
+		if name != "" && name[0] != '?' {
+			return statement, nil
 		}
 	}
 	for i := range sqlite3.Xsqlite3_column_count(d.tls, s.handle) {
 		declared := strings.ToUpper(libc.GoString(sqlite3.Xsqlite3_column_decltype(d.tls, s.handle, i)))
 		if declared == "DATE" || declared == "DATETIME" || declared == "TIMESTAMP" { // The driver parses these.
-			return statement
+			return statement, nil
 		}
 		s.columns = append(s.columns, libc.GoString(sqlite3.Xsqlite3_column_name(d.tls, s.handle, i)))
 	}
-	return s
+	return s, nil
 }
 
 func (s *direct) takes(args []driver.NamedValue) bool {
@@ -94,9 +100,10 @@ func (s *direct) QueryContext(ctx context.Context, args []driver.NamedValue) (dr
 	if !s.takes(args) {
 		return s.realStatement.QueryContext(ctx, args)
 	}
-	if s.first = s.start(args); s.first != sqlite3.SQLITE_ROW && s.first != sqlite3.SQLITE_DONE {
+	s.pending = s.start(args)
+	if s.pending != sqlite3.SQLITE_ROW && s.pending != sqlite3.SQLITE_DONE {
 		defer sqlite3.Xsqlite3_reset(s.db.tls, s.handle)
-		return nil, s.failure(s.first)
+		return nil, s.failure(s.pending)
 	}
 	return directRows{s}, nil
 }
@@ -106,6 +113,7 @@ type directRows struct{ *direct }
 func (r directRows) Columns() []string { return r.columns }
 
 func (r directRows) Close() error {
+	r.pending = sqlite3.SQLITE_MISUSE
 	if code := sqlite3.Xsqlite3_reset(r.db.tls, r.handle); code != sqlite3.SQLITE_OK {
 		return r.failure(code)
 	}
@@ -113,12 +121,12 @@ func (r directRows) Close() error {
 }
 
 func (r directRows) Next(into []driver.Value) error {
-	code := r.first
-	if r.first = 0; code == 0 {
-		code = sqlite3.Xsqlite3_step(r.db.tls, r.handle)
+	if r.pending == 0 {
+		r.pending = sqlite3.Xsqlite3_step(r.db.tls, r.handle)
 	}
-	switch code {
+	switch r.pending {
 	case sqlite3.SQLITE_ROW:
+		r.pending = 0 // Any other result stays, since a further step would run the statement again.
 		for i := range into {
 			native.Read(r.db.tls, sqlite3.Xsqlite3_column_value(r.db.tls, r.handle, int32(i)), &into[i])
 		}
@@ -126,7 +134,7 @@ func (r directRows) Next(into []driver.Value) error {
 	case sqlite3.SQLITE_DONE:
 		return io.EOF
 	}
-	return r.failure(code)
+	return r.failure(r.pending)
 }
 
 // failure is a statement's error, worded as the driver would.
@@ -139,6 +147,9 @@ func (f *failure) Error() string { return f.text }
 func (f *failure) Code() int     { return f.code }
 
 func (s *direct) failure(code int32) error {
-	kind, message := sqlite3.Xsqlite3_errstr(s.db.tls, code), sqlite3.Xsqlite3_errmsg(s.db.tls, s.db.handle)
-	return &failure{fmt.Sprintf("%s: %s (%d)", libc.GoString(kind), libc.GoString(message), code), int(code)}
+	text := libc.GoString(sqlite3.Xsqlite3_errstr(s.db.tls, code))
+	if message := libc.GoString(sqlite3.Xsqlite3_errmsg(s.db.tls, s.db.handle)); message != text {
+		text += ": " + message
+	}
+	return &failure{fmt.Sprintf("%s (%d)", text, code), int(code)}
 }

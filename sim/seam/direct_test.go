@@ -3,9 +3,13 @@ package seam
 import (
 	"context"
 	"database/sql/driver"
+	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
+
+	"bridgecheck/model/protocol"
 )
 
 // outcome runs a statement twice, as a query and for its effect, and spells all that a caller could see.
@@ -62,6 +66,8 @@ func TestDirectStatementsBehaveAsTheDriversDo(t *testing.T) {
 		{"SELECT :name", []driver.Value{"by place"}},
 		{"SELECT 'same' UNION ALL SELECT 'same' UNION ALL SELECT x'73616d65' UNION ALL SELECT 1", nil},
 		{"SELECT 1 UNION ALL SELECT abs(-9223372036854775808)", nil},
+		{"INSERT INTO t (rowid) VALUES ('text')", nil}, // Its message only repeats its code.
+		{"SELECT x FROM t WHERE 0", nil},
 		{"UPDATE t SET x = x || '!' RETURNING x", nil},
 		{"DELETE FROM t; SELECT count(*) FROM t", nil},
 		{"INSERT INTO brain_bridge_jobs (id) VALUES ('')", nil},
@@ -72,5 +78,61 @@ func TestDirectStatementsBehaveAsTheDriversDo(t *testing.T) {
 	}
 	if _, isDirect := pair[0].statements["SELECT ?"].(*direct); !isDirect {
 		t.Error("even a plain statement is left to the driver")
+	}
+}
+
+func TestClosedRowsDoNotRunTheirQueryAgain(t *testing.T) {
+	b, err := NewBridge()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer b.Close()
+	statement, err := b.db.prepare("UPDATE bridge_counters SET attempts = attempts + 1 RETURNING attempts")
+	if err != nil {
+		t.Fatal(err)
+	}
+	rows, err := statement.QueryContext(context.Background(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := make(row, 1)
+	if err := errors.Join(rows.Next(r), rows.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if err := rows.Next(r); err == nil || b.State().Attempts != 1 {
+		t.Errorf("got %v, with %d writes", err, b.State().Attempts)
+	}
+}
+
+func TestAClosedBridgeIsAnError(t *testing.T) {
+	b, err := NewBridge()
+	if err != nil {
+		t.Fatal(err)
+	}
+	call := b.Connect(openGate{})
+	if _, err := call(&protocol.ReadHealth{}); err != nil {
+		t.Fatal(err)
+	}
+	b.Close()
+	for range 2 {
+		if _, err := call(&protocol.ReadHealth{}); !errors.Is(err, driver.ErrBadConn) {
+			t.Errorf("an operation: %v", err)
+		}
+	}
+	if err := b.Reread(); !errors.Is(err, driver.ErrBadConn) {
+		t.Errorf("reading the tables: %v", err)
+	}
+}
+
+func TestADriverThatHasMovedItsHandlesIsNamed(t *testing.T) {
+	_, connErr := wrap(struct{ driver.Conn }{})
+	_, statementErr := new(database).shorten(&struct {
+		realStatement
+		pstmt *int
+	}{})
+	for field, err := range map[string]error{`"db"`: connErr, `"pstmt"`: statementErr} {
+		if err == nil || !strings.Contains(err.Error(), "modernc.org/sqlite has no uintptr field "+field) {
+			t.Errorf("%s: got %v", field, err)
+		}
 	}
 }

@@ -33,6 +33,7 @@ func (c *gated) Prepare(sql string) (driver.Stmt, error) {
 	case "ROLLBACK":
 		s.control = c.rollback
 	default:
+		s.undoes = strings.Contains(text, "ROLLBACK")
 		var err error
 		s.real, err = c.db.prepare(sql)
 		return s, err
@@ -52,17 +53,18 @@ func (c *gated) begin(sql string) error {
 			return err
 		}
 	}
-	c.open = true
-	return c.db.exec("SAVEPOINT actor")
+	err := c.db.exec("SAVEPOINT actor")
+	c.open = err == nil
+	return err
 }
 
 func (c *gated) commit() error {
 	if !c.open {
-		empty := c.deferred
-		if c.deferred = false; empty {
-			return nil
+		if !c.deferred {
+			return errors.New("cannot commit: no transaction is active")
 		}
-		return errors.New("cannot commit: no transaction is active")
+		c.deferred = false
+		return nil
 	}
 	if err := c.gate.Statement("COMMIT"); err != nil {
 		return err
@@ -82,11 +84,11 @@ func (c *gated) release() error {
 }
 
 func (c *gated) rollback() error {
-	open := c.open
-	if c.open, c.deferred = false, false; !open {
+	c.deferred = false
+	if !c.open {
 		return nil
 	}
-	c.observer.distrust()
+	c.open, c.observer.undone = false, true
 	return errors.Join(c.db.exec("ROLLBACK TO actor", "RELEASE actor"), c.observer.settle())
 }
 
@@ -95,6 +97,7 @@ type statement struct {
 	sql     string
 	control func() error // Set for BEGIN, COMMIT and ROLLBACK, in place of real.
 	real    realStatement
+	undoes  bool // Whether it may roll back to a savepoint of the actor's own.
 }
 
 func (*statement) NumInput() int                              { return -1 }
@@ -104,9 +107,13 @@ func (*statement) Query([]driver.Value) (driver.Rows, error)  { return nil, errP
 // enter admits the statement, and reports whether it is a transaction by itself.
 func (s *statement) enter() (lone bool, err error) {
 	if !s.open {
-		if lone, err = !s.deferred, s.begin(""); err != nil {
+		if err := s.begin(""); err != nil {
 			return false, err
 		}
+		lone = !s.deferred
+	}
+	if s.undoes {
+		s.observer.undone = true
 	}
 	return lone, s.gate.Statement(s.sql)
 }
@@ -119,7 +126,7 @@ func (s *statement) leave(lone bool, err error) error {
 	case lone:
 		return errors.Join(err, s.rollback())
 	case err != nil:
-		s.observer.distrust() // SQLite has undone what the statement wrote.
+		s.observer.undone = true // SQLite has undone what the statement wrote.
 	}
 	return err
 }

@@ -20,6 +20,8 @@ type observer struct {
 	db        *database
 	watched   []*watched
 	written   []*watched // By the transaction under way.
+	undone    bool       // Whether some of that transaction's writes may have been undone, of which the hook says nothing.
+	updating  bool       // Whether the row being stored comes from an UPDATE.
 	rereading bool
 	sets      memo[protocol.Set]
 	times     memo[protocol.Time]
@@ -74,7 +76,8 @@ func (o *observer) write(data sqlite.SQLitePreUpdateData) {
 	if !slices.Contains(o.written, w) {
 		o.written = append(o.written, w)
 	}
-	gone := data.Op == sqlite3.SQLITE_DELETE || data.Op == sqlite3.SQLITE_UPDATE && data.OldRowID != data.NewRowID
+	o.updating = data.Op == sqlite3.SQLITE_UPDATE
+	gone := data.Op == sqlite3.SQLITE_DELETE || o.updating && data.OldRowID != data.NewRowID
 	if w.rare || gone || !o.readNewRow(w) || !w.put(o, w.latest) {
 		w.stale = true
 	}
@@ -95,19 +98,12 @@ func (o *observer) readNewRow(w *watched) bool {
 	return true
 }
 
-// distrust notes that some of the transaction's writes were undone, of which the hook says nothing.
-func (o *observer) distrust() {
-	for _, w := range o.written {
-		w.stale = true
-	}
-}
-
 // settle is called when a transaction has ended.
 func (o *observer) settle() error {
-	written := o.written
-	o.written = written[:0]
+	written, undone := o.written, o.undone
+	o.written, o.undone = written[:0], false
 	for _, w := range written {
-		if w.stale {
+		if w.stale || undone {
 			if err := o.reread(w); err != nil {
 				return err
 			}

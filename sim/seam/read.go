@@ -8,7 +8,10 @@ import (
 
 // ReadState reads any bridge's database, which nobody may write meanwhile. The caller still owns the connection.
 func ReadState(conn driver.Conn) (*protocol.State, error) {
-	db := wrap(conn)
+	db, err := wrap(conn)
+	if err != nil {
+		return nil, err
+	}
 	defer db.unwrap()
 	o, err := observe(db)
 	if err != nil {

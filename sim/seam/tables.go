@@ -73,6 +73,13 @@ func putAt[T any](o *observer, rows *[]T, rowid int64, row T) bool {
 	return true
 }
 
+// putKeyed stores a row of a table that has a text key. An UPDATE that adds a key has renamed some other row.
+func putKeyed[T any, P protocol.Keyed[T]](o *observer, rows *[]T, row T) bool {
+	before := len(*rows)
+	*rows = protocol.Put[T, P](*rows, row)
+	return !o.updating || len(*rows) == before
+}
+
 var tables = []*table{{
 	name: "brain_bridge_jobs",
 	columns: "seq id priority op payload_json state lease_owner lease_expires_at result_json error_json " +
@@ -114,42 +121,37 @@ var tables = []*table{{
 	name: "bridge_receipts", columns: "job_id code",
 	clear: func(s *protocol.State) { s.Receipts = s.Receipts[:0] },
 	put: func(o *observer, r row) bool {
-		o.Receipts = protocol.Put(o.Receipts, protocol.Receipt{JobID: r.text(0), Code: protocol.Code(r.text(1))})
-		return true
+		return putKeyed(o, &o.Receipts, protocol.Receipt{JobID: r.text(0), Code: protocol.Code(r.text(1))})
 	},
 }, {
 	name: "brain_agents", columns: "id workstream role type capabilities seen_at",
 	clear: func(s *protocol.State) { s.Agents = s.Agents[:0] },
 	put: func(o *observer, r row) bool {
-		o.Agents = protocol.Put(o.Agents, protocol.Agent{
+		return putKeyed(o, &o.Agents, protocol.Agent{
 			ID: r.text(0), Workstream: r.text(1), Role: r.text(2), Type: r.text(3), Capabilities: o.set(r, 4), SeenAt: o.time(r, 5),
 		})
-		return true
 	},
 }, {
 	name: "brain_facts", columns: "id agent statement depends_on valid",
 	clear: func(s *protocol.State) { s.Facts = s.Facts[:0] },
 	put: func(o *observer, r row) bool {
-		o.Facts = protocol.Put(o.Facts, protocol.Fact{
+		return putKeyed(o, &o.Facts, protocol.Fact{
 			ID: r.text(0), Agent: r.text(1), Statement: r.text(2), DependsOn: o.set(r, 3), Valid: r.number(4) != 0,
 		})
-		return true
 	},
 }, {
 	name: "brain_workstreams", columns: "id generation",
 	clear: func(s *protocol.State) { s.Workstreams = s.Workstreams[:0] },
 	put: func(o *observer, r row) bool {
-		o.Workstreams = protocol.Put(o.Workstreams, protocol.Workstream{ID: r.text(0), Generation: r.number(1)})
-		return true
+		return putKeyed(o, &o.Workstreams, protocol.Workstream{ID: r.text(0), Generation: r.number(1)})
 	},
 }, {
 	name: "bridge_workers", columns: "id writer instance polled_at",
 	clear: func(s *protocol.State) { s.Workers = s.Workers[:0] },
 	put: func(o *observer, r row) bool {
-		o.Workers = protocol.Put(o.Workers, protocol.Worker{
+		return putKeyed(o, &o.Workers, protocol.Worker{
 			ID: r.text(0), Writer: protocol.Writer(r.text(1)), Instance: r.text(2), PolledAt: o.time(r, 3),
 		})
-		return true
 	},
 }, {
 	name: "bridge_counters", columns: "transport_generation attempts",
@@ -176,21 +178,19 @@ var tables = []*table{{
 	name: "bridge_replicas", columns: "name generation", rare: true,
 	clear: func(s *protocol.State) { s.Replicas = s.Replicas[:0] },
 	put: func(o *observer, r row) bool {
-		o.Replicas = protocol.Put(o.Replicas, protocol.Replica{Name: r.text(0), Generation: r.number(1)})
-		return true
+		return putKeyed(o, &o.Replicas, protocol.Replica{Name: r.text(0), Generation: r.number(1)})
 	},
 }, {
 	name: "agent_fabric_execution_heartbeats", rare: true,
 	columns: "instance_id provider_id brain_agent_id workstream capabilities_json state metadata_json started_at heartbeat_at expires_at",
 	clear:   func(s *protocol.State) { s.Heartbeats = s.Heartbeats[:0] },
 	put: func(o *observer, r row) bool {
-		o.Heartbeats = protocol.Put(o.Heartbeats, protocol.Heartbeat{
+		return putKeyed(o, &o.Heartbeats, protocol.Heartbeat{
 			Beat: protocol.Beat{
 				Instance: r.text(0), Provider: r.text(1), Agent: r.text(2), Workstream: r.text(3),
 				Capabilities: r.text(4), State: protocol.InstanceState(r.text(5)), Metadata: r.text(6),
 			},
 			StartedAt: o.time(r, 7), HeartbeatAt: o.time(r, 8), ExpiresAt: o.time(r, 9),
 		})
-		return true
 	},
 }}
