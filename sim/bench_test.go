@@ -15,7 +15,8 @@ func BenchmarkSeeds(b *testing.B) {
 	}
 	var result response
 	for r.seed = 1; b.Loop(); r.seed++ {
-		if r.runSeed(&request{}, &result); len(result.Findings) > 0 {
+		r.runSeed(&request{}, &result)
+		if len(result.Findings) > 0 {
 			b.Fatalf("seed %d: %s", r.seed, result.Findings[0].Message)
 		}
 	}

@@ -36,9 +36,6 @@ type Options struct {
 	Progress func(*reports.Run)
 }
 
-// RandomSeed returns a first seed that is short enough to type.
-func RandomSeed() uint64 { return 1 + rand.Uint64N(999_999_999) }
-
 // Check runs the suite, and returns its judged record. If ctx ends first, the
 // record says so, and is no pass.
 func Check(ctx context.Context, options Options) *reports.Run {
@@ -74,14 +71,15 @@ type check struct {
 }
 
 func newCheck(options Options) *check {
-	first := RandomSeed()
+	first := 1 + rand.Uint64N(999_999_999) // Short enough to type.
 	if options.First != nil {
 		first = *options.First
 	}
 	c := &check{Options: options, share: -1}
 	c.begin("check", options.Subject, options.Out)
 	plan := &reports.Plan{First: first, Seeds: options.Seeds, Shard: cmp.Or(options.Shard, 1), Shards: cmp.Or(options.Shards, 1)}
-	if c.run.Plan = plan; options.Seeds > 0 {
+	c.run.Plan = plan
+	if options.Seeds > 0 {
 		c.share = (options.Seeds + int64(plan.Shards-plan.Shard)) / int64(plan.Shards)
 	}
 	return c

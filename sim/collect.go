@@ -44,9 +44,12 @@ func (c *collector) do(p *process, req request) {
 		if req.Scenario == nil {
 			found.File = filepath.Join(c.out, "failures", fmt.Sprintf("%s-%d%s", found.Property, found.Seed, scenarios.Extension))
 			c.unsaved[found.File] = found.Script
-		} else if found.File = req.Scenario.Name; found.Line > 0 {
-			found.Message = fmt.Sprintf("%s:%d: %s", found.File, found.Line, found.Message)
-			found.Trace.Frames[len(found.Trace.Frames)-1].Broken = found.Message
+		} else {
+			found.File = req.Scenario.Name
+			if found.Line > 0 {
+				found.Message = fmt.Sprintf("%s:%d: %s", found.File, found.Line, found.Message)
+				found.Trace.Frames[len(found.Trace.Frames)-1].Broken = found.Message
+			}
 		}
 		countViolation(&result.Run, found.Property)
 		found.Replay = c.subject.replayCommand(found.File)

@@ -52,7 +52,8 @@ func checkLaws(system seam.System, onStep func(*scenarios.Step), req *request, r
 		}
 		w.Tracing = true
 		held := play(outcome.Shrunk)
-		if w.Tracing = false; held {
+		w.Tracing = false
+		if held {
 			result.Run.Problems = append(result.Run.Problems, fmt.Sprintf("fault of the harness: the failure of %s does not happen again", law.ID))
 			continue
 		}
@@ -86,7 +87,8 @@ func lawSteps(moves []laws.Move) (steps []scenarios.Step) {
 		case *protocol.SetWriter:
 			step.Actor, step.Name, step.AcceptLag = "operator", string(op.Writer), op.AcceptLag
 		case *protocol.Poll:
-			if step.Name = op.Worker; move.JobID != "" {
+			step.Name = op.Worker
+			if move.JobID != "" {
 				step.Expect = append(step.Expect, move.JobID)
 			}
 		case *protocol.Execute:

@@ -86,7 +86,8 @@ func TestEachLawCatchesItsBug(t *testing.T) {
 			for _, system := range []seam.System{bug, bridge} {
 				_, buggy := system.(skewed)
 				w := world.New(system)
-				if w.Play(saved.Steps); (w.Failure != nil) != buggy {
+				w.Play(saved.Steps)
+				if (w.Failure != nil) != buggy {
 					t.Errorf("with the bug: %v, failure: %v\n%s", buggy, w.Failure, text)
 				}
 				w.Close()
@@ -138,7 +139,8 @@ func BenchmarkLaws(b *testing.B) {
 	bridge := lawBridge(b)
 	for seed := uint64(0); b.Loop(); seed++ {
 		result := &response{}
-		if checkLaws(bridge, nil, &request{First: seed}, result); len(result.Findings) > 0 {
+		checkLaws(bridge, nil, &request{First: seed}, result)
+		if len(result.Findings) > 0 {
 			b.Fatalf("seed %d: %v", seed, result.Findings)
 		}
 	}

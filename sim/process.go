@@ -22,6 +22,7 @@ import (
 const (
 	patience       = 2 * time.Second
 	shrinkPatience = 125 * time.Millisecond
+	targetPatience = 5 * time.Minute // A target times its own answers, and can say more about a hang than the watchdog.
 )
 
 // process starts a worker when it needs one, and another when that has died.
@@ -106,16 +107,19 @@ func (p *process) ask(req request) (*response, *death, error) {
 		req.Patience = targetPatience
 	}
 	var d death
-	for err := p.requests.Encode(req); err == nil; {
+	sent := p.requests.Encode(req) == nil
+	for sent {
 		var r response
-		if err = p.responses.Decode(&r); r.Done {
-			return &r, nil, nil
-		} else if err == nil {
-			if r.Seed != d.seed {
-				d.seed, d.steps = r.Seed, nil
-			}
-			d.steps = append(d.steps, *r.Step)
+		if p.responses.Decode(&r) != nil {
+			break
 		}
+		if r.Done {
+			return &r, nil, nil
+		}
+		if r.Seed != d.seed {
+			d.seed, d.steps = r.Seed, nil
+		}
+		d.steps = append(d.steps, *r.Step)
 	}
 	p.stop()
 	d.stderr = p.stderr.text.String()

@@ -16,8 +16,9 @@ import (
 
 // The samples are chosen by seed, so they are the same however the seeds are shared out.
 const (
-	repeatEvery = 61 // Runs twice, to show that the harness is deterministic.
-	twinEvery   = 5  // Runs again without its heartbeats (H3).
+	repeatEvery       = 61 // Runs twice, to show that the harness is deterministic.
+	targetRepeatEvery = 16 // The same for a target, in which chance is likelier.
+	twinEvery         = 5  // Runs again without its heartbeats (H3).
 
 	shrinkBudget = 5000
 )
@@ -89,7 +90,8 @@ func (r *runner) runSeed(req *request, result *response) {
 		return
 	}
 	if w.Failure == nil && r.repeats() {
-		if r.again(func() { generate.Run(w, r.seed) }); w.Digest() != digest {
+		r.again(func() { generate.Run(w, r.seed) })
+		if w.Digest() != digest {
 			result.Run.Problems = append(result.Run.Problems, r.wavered("seed %d ran differently the second time"))
 		}
 	}
@@ -117,9 +119,9 @@ func (r *runner) explain(run *reports.Run) finding {
 	serial := shrink.Serial(w.State(), w.Now())
 	shrunk := shrink.Shrink(steps, try, r.budget())
 	if len(shrunk) > 4 && !shrink.IsSerial(shrunk) && w.Scope == properties.Whole {
-		if serial = try(serial); serial != nil {
-			if serial = shrink.Shrink(serial, try, r.budget()); len(serial) < len(shrunk) {
-				shrunk = serial
+		if failing := try(serial); failing != nil {
+			if short := shrink.Shrink(failing, try, r.budget()); len(short) < len(shrunk) {
+				shrunk = short
 			}
 		}
 	}
@@ -148,10 +150,12 @@ func (r *runner) finding(steps []scenarios.Step) finding {
 }
 
 func (r *runner) play(steps []scenarios.Step, drain, twin bool) {
-	if r.world.Play(steps); drain {
+	r.world.Play(steps)
+	if drain {
 		r.world.Drain()
 	}
-	if r.world.End(); twin {
+	r.world.End()
+	if twin {
 		r.world.WithoutHeartbeats()
 	}
 }
@@ -170,4 +174,36 @@ func (r *runner) runScenario(req *request, result *response) {
 	case req.Trace:
 		result.Run.Traces = []reports.Trace{{Title: scenario.Name, Frames: w.Frames}}
 	}
+}
+
+// budget is how many tries the shrinker gets. After a crash each needs a new process, and after a hang a long wait.
+func (r *runner) budget() int {
+	switch {
+	case r.target == nil || r.target.Broken() == nil:
+		return shrinkBudget
+	case r.target.Broken().Hung:
+		return 0
+	}
+	return deathBudget / 2
+}
+
+// repeats reports whether the seed runs twice. A target's first does, so that no run passes without this check.
+func (r *runner) repeats() bool {
+	if r.target == nil {
+		return r.seed%repeatEvery == 0
+	}
+	first := !r.repeated
+	r.repeated = true
+	return first || r.seed%targetRepeatEvery == 0
+}
+
+// wavered describes a seed that did not do the same again.
+func (r *runner) wavered(format string) string {
+	what := fmt.Sprintf(format, r.seed)
+	if r.target == nil {
+		return fmt.Sprintf("%s: %s, or else the harness is at fault", what, unrepeatable)
+	}
+	r.unsteady = true
+	return fmt.Sprintf("the target is not deterministic: %s. It must take the time from the harness, and forget all on reset, its random numbers too%s",
+		what, r.target.Stderr())
 }

@@ -23,7 +23,8 @@ func Test(t T, options Options) *reports.Run {
 	options.Out = cmp.Or(options.Out, "out")
 	run := Check(t.Context(), options)
 	var text strings.Builder
-	if reports.Text(&text, run); run.Verdict == reports.Pass {
+	reports.Text(&text, run)
+	if run.Verdict == reports.Pass {
 		t.Log("\n" + text.String())
 	} else {
 		t.Error("\n" + text.String())

@@ -111,7 +111,8 @@ func serve(in io.Reader, out io.Writer) error {
 			return err
 		}
 		r.world.OnStep = func(step *scenarios.Step) {
-			if dog.steps.Add(1); req.Journal && !r.repeating {
+			dog.steps.Add(1)
+			if req.Journal && !r.repeating {
 				runtime.Gosched()                                        // If a goroutine of the last step is fatal, that step gets the blame.
 				_ = responses.Encode(response{Seed: r.seed, Step: step}) // If the parent has gone, the result will fail too.
 			}
@@ -137,9 +138,13 @@ func (d *watchdog) watch() {
 	var stalled time.Duration
 	for {
 		time.Sleep(tick)
-		if steps, patience := d.steps.Load(), time.Duration(d.patience.Load()); steps != seen || patience == 0 {
+		steps, patience := d.steps.Load(), time.Duration(d.patience.Load())
+		if steps != seen || patience == 0 {
 			seen, stalled = steps, 0
-		} else if stalled += tick; stalled > patience {
+			continue
+		}
+		stalled += tick
+		if stalled > patience {
 			stack := make([]byte, 1<<16)
 			fmt.Fprintf(os.Stderr, "%s\n%s", hangMessage, stack[:runtime.Stack(stack, true)])
 			os.Exit(2)

@@ -167,7 +167,8 @@ func (m *match) pollFlat() (figure, error) {
 			}
 		}
 	}
-	if worst.Notes = notes; notes == nil {
+	worst.Notes = notes
+	if notes == nil {
 		return figure{}, errors.New("BenchmarkPoll has no case of a million rows")
 	}
 	return worst, nil

@@ -128,7 +128,8 @@ func (t *timer) awaitHealth(db string) (c *client.Client) {
 		if err == nil {
 			c = client.New(url, "client")
 			var health protocol.Health
-			if health, err = c.Transport.Health(t.ctx); err == nil && health.ExecutorState == protocol.Healthy {
+			health, err = c.Transport.Health(t.ctx)
+			if err == nil && health.ExecutorState == protocol.Healthy {
 				if health.Authority.Writer == protocol.ValNative {
 					t.note("bridge serve, until healthy (10,000 jobs)", time.Since(began).Seconds(), 0)
 				}

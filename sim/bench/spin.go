@@ -50,7 +50,8 @@ func (m *match) exploreVsSpin() (figure, error) {
 		sides = append(sides, func() (float64, error) {
 			// The table and the stack are sized for this search, so that neither grows nor cuts it short.
 			u, err := m.run(pan, "-n", "-w23", "-m100000")
-			if last[1+i] = u; err == nil && (!strings.Contains(u.stdout, "errors: 0") || strings.Contains(u.stdout, "too small") ||
+			last[1+i] = u
+			if err == nil && (!strings.Contains(u.stdout, "errors: 0") || strings.Contains(u.stdout, "too small") ||
 				strings.Contains(u.stdout, "not completed") || !spinStates.MatchString(u.stdout)) {
 				err = fmt.Errorf("spin's search is not whole:\n%s", u.stdout)
 			}

@@ -45,7 +45,8 @@ func (m *match) checkOnOneCore(p program) side {
 func (m *match) reporting(steps *sample.Steps, p program, args ...string) side {
 	return func() (float64, error) {
 		u, err := m.run(p.with(oneCore, roomyHeap), args...)
-		if *steps = (sample.Steps{}); err == nil {
+		*steps = sample.Steps{}
+		if err == nil {
 			err = json.NewDecoder(strings.NewReader(u.stdout)).Decode(steps)
 		}
 		return float64(steps.Total()) / steps.Seconds, err

@@ -42,7 +42,8 @@ func (t *timer) time(call string, p program, format string, args ...any) {
 		return
 	}
 	var u usage
-	if u, t.err = t.run(p, strings.Fields(fmt.Sprintf(format, args...))...); call != "" {
+	u, t.err = t.run(p, strings.Fields(fmt.Sprintf(format, args...))...)
+	if call != "" {
 		t.note(call, u.wall, u.peakMB)
 	}
 }

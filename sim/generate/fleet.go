@@ -11,7 +11,8 @@ import (
 
 func (g *Generator) beat() {
 	step := scenarios.Step{Actor: g.as("h1", "h2"), Verb: scenarios.Beat, Name: pick(g, "i1", "i1", "i1", "i2", "i2", "i3", "w1", "I1")}
-	if step.Agent = pick(g, "", "", "", "b", "b", "z", "A"); !g.oneIn(g.careless) {
+	step.Agent = pick(g, "", "", "", "b", "b", "z", "A")
+	if !g.oneIn(g.careless) {
 		if row := protocol.Find(g.w.State().Heartbeats, step.Name); row != nil {
 			step.Agent = row.Agent
 		}
@@ -62,7 +63,8 @@ func (g *Generator) operate() {
 		}
 	default:
 		step.Verb, step.Name = scenarios.SetWriter, string(pick(g, protocol.ValNative, protocol.HostBridge))
-		if step.AcceptLag = g.oneIn(2); g.oneIn(30) {
+		step.AcceptLag = g.oneIn(2)
+		if g.oneIn(30) {
 			step.Name = "nobody"
 		}
 	}
@@ -88,7 +90,8 @@ func (g *Generator) replicate() {
 
 // waitingClient has a free client submit a command, and pause within its first few transactions.
 func (g *Generator) waitingClient(transactions int) (client string, ok bool) {
-	if client = g.as("x", "y"); g.w.Actor(client).Paused {
+	client = g.as("x", "y")
+	if g.w.Actor(client).Paused {
 		return "", false
 	}
 	g.w.Apply(&scenarios.Step{Actor: client, Verb: scenarios.Submit, Args: g.nextCommand(), Pause: scenarios.Pause{Set: true, After: 1 + g.IntN(transactions)}})

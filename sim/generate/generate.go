@@ -55,7 +55,8 @@ func (g *Generator) Next() {
 	}
 	n := g.IntN(g.total)
 	for i, weight := range g.weights {
-		if n -= weight; n < 0 {
+		n -= weight
+		if n < 0 {
 			moves[i].make(g)
 			return
 		}
@@ -79,7 +80,8 @@ func find[T any](g *Generator, rows []T, passes func(*T) bool) (found *T) {
 	n := 0
 	for i := range rows {
 		if passes == nil || passes(&rows[i]) {
-			if n++; g.oneIn(n) {
+			n++
+			if g.oneIn(n) {
 				found = &rows[i]
 			}
 		}

@@ -23,7 +23,8 @@ func TestGeneratedRunsReplayFromTheirText(t *testing.T) {
 		return all
 	}
 	for seed := range uint64(150) {
-		if Run(w, seed); w.Failure != nil {
+		Run(w, seed)
+		if w.Failure != nil {
 			t.Fatalf("seed %d: %+v", seed, w.Failure)
 		}
 		made := scenarios.Scenario{Steps: slices.Clone(w.Steps)}

@@ -11,7 +11,8 @@ import (
 
 // newID returns an ID whose order has nothing to do with the order of insertion.
 func (g *Generator) newID() string {
-	if g.jobs++; g.oneIn(g.oddNames) {
+	g.jobs++
+	if g.oneIn(g.oddNames) {
 		if id := oddName(g, g.w.State().Jobs); !g.exists(id) {
 			return id
 		}

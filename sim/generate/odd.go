@@ -95,7 +95,8 @@ func (g *Generator) enqueueOdd() {
 	if step.Args == nil {
 		step.Timeout = 0
 	}
-	if g.do(step); g.theme == inputs && g.oneIn(2) {
+	g.do(step)
+	if g.theme == inputs && g.oneIn(2) {
 		g.work() // The drain would judge the job too, but only the real executor reads files.
 	}
 }

@@ -97,7 +97,8 @@ func (g *Generator) ambush(victim scenarios.Step) {
 			pick(g, (*Generator).poll, (*Generator).result, (*Generator).operate, (*Generator).enqueue)(g)
 		}
 	}
-	if g.ambushing = false; g.w.Actor(victim.Actor).Paused {
+	g.ambushing = false
+	if g.w.Actor(victim.Actor).Paused {
 		g.take(scenarios.Step{Actor: victim.Actor, Verb: scenarios.Resume})
 	}
 }

@@ -115,8 +115,11 @@ func (g *Generator) drawSwarm() {
 			// The main moves of a theme stay. The others come and go, and a few stray in from other themes.
 			if weight := move.weights[g.theme]; weight >= 10 {
 				g.weights[i] = weight * pick(g, 1, 2, 2)
-			} else if g.weights[i] = weight * pick(g, 0, 1, 2, 4); g.oneIn(24) {
-				g.weights[i] += 2
+			} else {
+				g.weights[i] = weight * pick(g, 0, 1, 2, 4)
+				if g.oneIn(24) {
+					g.weights[i] += 2
+				}
 			}
 			g.total += g.weights[i]
 		}
@@ -145,14 +148,13 @@ func (g *Generator) drawSwarm() {
 
 // open takes the steps that a theme needs before it can get anywhere.
 func (g *Generator) open() {
-	apply := func(step scenarios.Step) { g.w.Apply(&step) }
 	if g.oneIn(4) {
-		apply(scenarios.Step{Actor: scenarios.Clock, Verb: scenarios.Zone, Seconds: pick(g, 5*3600+1800, -8*3600, 14*3600)})
+		g.setUp(scenarios.Step{Actor: scenarios.Clock, Verb: scenarios.Zone, Seconds: pick(g, 5*3600+1800, -8*3600, 14*3600)})
 	}
 	if g.theme == reasoning || g.theme == inputs && g.oddKind == oddPath || g.oneIn(3) {
-		apply(scenarios.Step{Actor: "operator", Verb: scenarios.SetWriter, Name: string(protocol.HostBridge), Options: scenarios.Options{AcceptLag: true}})
+		g.setUp(scenarios.Step{Actor: "operator", Verb: scenarios.SetWriter, Name: string(protocol.HostBridge), Options: scenarios.Options{AcceptLag: true}})
 	}
-	run := func(args []string) { apply(scenarios.Step{Actor: "setup", Verb: scenarios.Run, Args: args}) }
+	run := func(args []string) { g.setUp(scenarios.Step{Verb: scenarios.Run, Args: args}) }
 	switch g.theme {
 	case tasking, reasoning:
 		for range pick(g, 1, 2, 2) {

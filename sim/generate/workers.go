@@ -55,7 +55,8 @@ func (g *Generator) breakFence(step *scenarios.Step, job *protocol.Job) {
 	case 0:
 		step.Worker = pick(g, "w1", "w2", "W1", scenarios.None)
 	case 1, 2:
-		if step.Instance = pick(g, "i1", "i2", "I1"); job.Instance != "" && g.oneIn(2) {
+		step.Instance = pick(g, "i1", "i2", "I1")
+		if job.Instance != "" && g.oneIn(2) {
 			step.Instance = scenarios.None
 		}
 	case 3:
@@ -119,7 +120,8 @@ func (g *Generator) jump() {
 	s, now := g.w.State(), g.w.Now()
 	edge, edges := now+1, 0
 	consider := func(t protocol.Time, weight int) {
-		if edges += weight; t > now-200 && g.IntN(edges) < weight {
+		edges += weight
+		if t > now-200 && g.IntN(edges) < weight {
 			edge = t
 		}
 	}

@@ -80,14 +80,14 @@ func (b *Bridge) Unmark() error {
 func (b *Bridge) Connect(gate Gate) func(protocol.Op) (protocol.Reply, error) {
 	conn := &gated{db: b.db, observer: b.observer, gate: gate}
 	db, plain := store.On(conn), newPlainSQL(conn)
-	mortal, _ := gate.(Mortal)
+	process, _ := gate.(mortal)
 	var bridge *impl.Bridge
 	var born int
 	return func(op protocol.Op) (reply protocol.Reply, err error) {
 		// What a Bridge remembers lasts from call to call, so that it can go stale, but no longer than its process.
 		life := b.starts
-		if mortal != nil {
-			life += mortal.Crashes()
+		if process != nil {
+			life += process.Crashes()
 		}
 		if bridge == nil || life != born {
 			bridge, born = impl.New(db, gate.Now), life

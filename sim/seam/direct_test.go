@@ -26,7 +26,8 @@ func outcome(db *database, sql string, values ...driver.Value) (text string) {
 	if err == nil {
 		text = fmt.Sprint(rows.Columns())
 		for r := make(row, len(rows.Columns())); err == nil; {
-			if err = rows.Next(r); err == nil {
+			err = rows.Next(r)
+			if err == nil {
 				text += fmt.Sprintf(" %#v", r)
 			}
 		}

@@ -23,8 +23,8 @@ type Gate interface {
 	Now() time.Time
 }
 
-// Mortal is a Gate whose process can crash, and so lose its memory.
-type Mortal interface {
+// mortal is a Gate whose process can crash, and so lose its memory.
+type mortal interface {
 	// Crashes counts how often it has.
 	Crashes() int
 }

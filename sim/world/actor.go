@@ -131,7 +131,7 @@ func (a *actor) strikes(kind scenarios.FaultKind, count int) bool {
 		return false
 	}
 	a.struck = true
-	a.w.Tally.Strike(Trouble(kind))
+	a.w.Tally.strike(trouble(kind))
 	return true
 }
 
@@ -145,7 +145,7 @@ func (a *actor) Begin() error {
 	restores := a.w.restores
 	for a.pause.Set && a.pause.After == a.transactions && !a.halted() {
 		a.stopped = true
-		a.w.Tally.Strike(Pause)
+		a.w.Tally.strike(pausing)
 		a.park()
 	}
 	if a.halted() {
@@ -161,7 +161,8 @@ func (a *actor) Begin() error {
 }
 
 func (a *actor) Statement(string) error {
-	if a.statements++; a.statements > maxStatements {
+	a.statements++
+	if a.statements > maxStatements {
 		a.hang("statements")
 	}
 	switch {
@@ -175,7 +176,8 @@ func (a *actor) Statement(string) error {
 }
 
 func (a *actor) Commit() error {
-	if a.commits++; a.strikes(scenarios.CrashBefore, a.commits) {
+	a.commits++
+	if a.strikes(scenarios.CrashBefore, a.commits) {
 		a.dead = true
 		return errCrashed
 	}
@@ -185,7 +187,8 @@ func (a *actor) Commit() error {
 func (a *actor) Committed() error {
 	a.dead = a.dead || a.strikes(scenarios.CrashAfter, a.commits)
 	if a.strikes(scenarios.CommitError, a.commits) {
-		if a.faulted = true; a.w.remote() {
+		a.faulted = true
+		if a.w.remote() {
 			a.unanswered()
 		}
 		return errInjected
@@ -204,7 +207,8 @@ func (w *World) clock() time.Time { return time.Unix(int64(w.now), 600_000_000).
 
 // call sends a request over the simulated network.
 func (a *actor) call(op protocol.Op) (reply protocol.Reply, err error) {
-	if a.calls++; a.calls > maxCalls {
+	a.calls++
+	if a.calls > maxCalls {
 		a.hang("calls")
 	}
 	switch {
@@ -220,7 +224,8 @@ func (a *actor) call(op protocol.Op) (reply protocol.Reply, err error) {
 		_, _ = a.perform(op) // The caller never sees the first reply.
 	}
 	reply, err = a.perform(op)
-	if a.replies++; a.strikes(scenarios.LoseReply, a.replies) {
+	a.replies++
+	if a.strikes(scenarios.LoseReply, a.replies) {
 		return protocol.Reply{}, errLost
 	}
 	if !a.halted() && a.strikes(scenarios.LateReply, a.replies) {

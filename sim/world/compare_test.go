@@ -48,7 +48,9 @@ func overlooked[T any](same func(expected, actual *T) bool) (paths []string) {
 		return value
 	}
 	fill(reflect.ValueOf(new(T)).Elem(), "", func(path string, _ reflect.Value) {
-		if same(build(""), build(path)) {
+		expected, actual := build(""), build(path)
+		same(expected, actual) // SameState copies rows, which must not hide a difference from its next call.
+		if same(expected, actual) {
 			paths = append(paths, path)
 		}
 	})

@@ -26,30 +26,38 @@ func (w *World) Drain() {
 		w.Apply(&scenarios.Step{Actor: name, Verb: scenarios.Resume})
 	}
 	open, _ := w.backlog()
-	act := func(verb scenarios.Verb, name string) {
-		w.Apply(&scenarios.Step{Actor: "drain", Verb: verb, Name: name})
+	turns, grace := 2*open+1, protocol.Time(0)
+	if w.remote() { // Another program may spend a whole poll on a sweep, and may keep a lease through its last second.
+		turns, grace = 4*open+1, 1
 	}
-	if w.remote() {
-		w.drainRemote(open)
-	}
-	for turns := 2*open + 1; turns > 0 && w.Failure == nil && !w.remote(); turns-- {
+	for ; turns > 0 && w.Failure == nil; turns-- {
 		before, _ := w.backlog()
 		if before == 0 {
 			break
 		}
-		act(scenarios.Poll, "drain")
-		if reply := w.actor("drain").outcome.reply; reply.Outcome == protocol.Granted {
-			act(scenarios.Execute, reply.JobID)
-			act(scenarios.Result, reply.JobID)
-		}
-		if after, expiry := w.backlog(); after == before && expiry > w.now {
-			w.Apply(&scenarios.Step{Actor: scenarios.Clock, Verb: scenarios.Jump, Seconds: int(min(expiry-w.now, scenarios.LongestJump))})
+		w.serveOne()
+		if after, expiry := w.backlog(); after == before && expiry+grace > w.now {
+			w.Apply(&scenarios.Step{Actor: scenarios.Clock, Verb: scenarios.Jump, Seconds: int(min(expiry+grace-w.now, scenarios.LongestJump))})
 		}
 	}
 	if w.Failure == nil {
 		w.report(w.Checker.Drained(w.State(), open)...)
 		w.blameLastFrame()
 	}
+}
+
+// serveOne is one turn of the drain's worker.
+func (w *World) serveOne() {
+	const name = "drain"
+	w.Apply(&scenarios.Step{Actor: name, Verb: scenarios.Poll, Name: name})
+	reply := w.actor(name).outcome.reply
+	if reply.Outcome != protocol.Granted {
+		return
+	}
+	if !w.remote() {
+		w.Apply(&scenarios.Step{Actor: name, Verb: scenarios.Execute, Name: reply.JobID})
+	}
+	w.Apply(&scenarios.Step{Actor: name, Verb: scenarios.Result, Name: reply.JobID})
 }
 
 // backlog counts the open jobs, and finds when the last lease expires.
@@ -81,6 +89,7 @@ func (w *World) End() {
 
 // WithoutHeartbeats is the other half of H3. It plays the run that has just
 // ended again without its heartbeat steps, and fails if any outcome differs.
+// Only outcomes count, so that run skips the model and the checks of each transaction.
 // It leaves Steps and Frames as the first run did.
 func (w *World) WithoutHeartbeats() {
 	isBeat := func(s scenarios.Step) bool { return s.Verb == scenarios.Beat || s.Verb == scenarios.SQLBeat }
@@ -100,7 +109,8 @@ func (w *World) WithoutHeartbeats() {
 	same := outcomes == string(w.outcomes)
 	w.killPaused()
 	w.Steps, w.Frames, w.Tracing, w.Failure = steps, frames, tracing, nil
-	if w.Checker.Exercised[properties.Index(properties.HeartbeatNoAuthority)]++; !same {
+	w.Checker.Exercised[properties.Index(properties.HeartbeatNoAuthority)]++
+	if !same {
 		w.fail(properties.HeartbeatNoAuthority, "without its heartbeats, this run has other outcomes")
 		w.blameLastFrame()
 	}

@@ -23,12 +23,14 @@ type operation struct {
 // perform runs one operation on the system, and then on the model.
 func (a *actor) perform(op protocol.Op) (protocol.Reply, error) {
 	w := a.w
-	if a.operation = (operation{op: op, at: w.now}); w.remote() {
+	a.operation = operation{op: op, at: w.now}
+	if w.remote() {
 		a.beginCourse()
 	}
 	reply := &a.reply // A local one would move to the heap.
 	var err error
-	if *reply, err = a.connect(op); w.Failure != nil {
+	*reply, err = a.connect(op)
+	if w.Failure != nil {
 		return *reply, errCrashed
 	}
 	w.Tally.Operations++
@@ -64,7 +66,8 @@ func (a *actor) judge(reply *protocol.Reply) {
 	} else {
 		w.report(w.Checker.Check(step)...)
 	}
-	if a.unjudged = false; w.Checker.StateChanged() {
+	a.unjudged = false
+	if w.Checker.StateChanged() {
 		a.changed = true
 		w.judged.CopyFrom(state)
 	}

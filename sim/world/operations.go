@@ -153,17 +153,21 @@ func (w *World) poll(s *scenarios.Step) protocol.Poll {
 // fence returns the lease that a poll last gave for the job, with the step's
 // alterations. If none did, it is the best that a forger could make of the row.
 func (w *World) fence(s *scenarios.Step) protocol.Fence {
-	f, given := protocol.Fence{JobID: s.Name}, false
-	for i := len(w.leases) - 1; i >= 0 && !given; i-- {
-		if given = w.leases[i].JobID == s.Name; given {
-			f = w.leases[i]
+	for i := len(w.leases) - 1; i >= 0; i-- {
+		if w.leases[i].JobID == s.Name {
+			return altered(w.leases[i], s)
 		}
 	}
-	if job := protocol.Find(w.State().Jobs, s.Name); job != nil && !given {
-		f = w.model.Fence(w.State(), job)
-	} else if !given && len(s.Expect) == 0 {
+	if job := protocol.Find(w.State().Jobs, s.Name); job != nil {
+		return altered(w.model.Fence(w.State(), job), s)
+	}
+	if len(s.Expect) == 0 {
 		w.misfit("there is no job %q", s.Name)
 	}
+	return altered(protocol.Fence{JobID: s.Name}, s)
+}
+
+func altered(f protocol.Fence, s *scenarios.Step) protocol.Fence {
 	f.Worker, f.Instance, f.PayloadSHA256 = or(s.Worker, f.Worker), or(s.Instance, f.Instance), or(s.SHA256, f.PayloadSHA256)
 	f.Attempt, f.Epoch, f.Transport = f.Attempt+int64(s.Attempt), f.Epoch+int64(s.Epoch), f.Transport+int64(s.Transport)
 	return f
@@ -176,7 +180,8 @@ func (w *World) result(s *scenarios.Step) *protocol.Finish {
 		code = receipt.Code
 	}
 	state := protocol.Complete
-	if code = or(s.Code, code); code != "" || s.Code != "" {
+	code = or(s.Code, code)
+	if code != "" || s.Code != "" {
 		state = protocol.Failed
 	}
 	op := &protocol.Finish{Fence: w.fence(s), State: or(s.State, state)}

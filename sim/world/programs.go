@@ -99,13 +99,16 @@ func (a *actor) run() (protocol.Reply, error) {
 	job.Priority = protocol.PriorityCap
 	reply, err := a.call(&job)
 	for err == nil && w.open(job.ID) {
-		if reply, err = a.call(&protocol.Poll{Worker: a.name, Writer: w.State().Writer}); reply.Outcome == protocol.Rejected {
+		reply, err = a.call(&protocol.Poll{Worker: a.name, Writer: w.State().Writer})
+		if reply.Outcome == protocol.Rejected {
 			continue
-		} else if reply.Outcome != protocol.Granted {
+		}
+		if reply.Outcome != protocol.Granted {
 			break
 		}
 		leased := &scenarios.Step{Name: reply.JobID}
-		if reply, err = a.call(&protocol.Execute{Fence: reply.Lease.Fence}); err == nil {
+		reply, err = a.call(&protocol.Execute{Fence: reply.Lease.Fence})
+		if err == nil {
 			_, err = a.call(w.result(leased))
 		}
 	}
@@ -186,7 +189,8 @@ func (a *actor) useClient() {
 		link.Capabilities = protocol.SetOf(capability)
 		agent, err = c.Join(ctx, client.Identity{Agent: step.Name, Workstream: or(step.Workstream, "w"), Capabilities: []string{capability}})
 	case scenarios.Renew:
-		if err = agent.Renew(ctx); errors.Is(err, client.ErrNoTask) {
+		err = agent.Renew(ctx)
+		if errors.Is(err, client.ErrNoTask) {
 			err = agent.Claim(ctx)
 		}
 	case scenarios.Finish:
@@ -194,7 +198,8 @@ func (a *actor) useClient() {
 	case scenarios.Leave:
 		err = agent.Leave(ctx)
 	}
-	if a.outcome.err = err; !a.dead { // One that crashes is left with the session that it had saved before.
+	a.outcome.err = err
+	if !a.dead { // One that crashes is left with the session that it had saved before.
 		a.agent = cmp.Or(agent, a.agent)
 	}
 	if receipt.JobID != "" {

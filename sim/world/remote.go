@@ -92,30 +92,12 @@ func (a *actor) Broke(err error)     { a.w.fail(properties.NoCrash, "%v", err) }
 func (a *actor) Tracing() bool       { return a.w.Tracing && len(a.w.Frames) > 0 }
 func (a *actor) Note(text string)    { a.w.frame().Detail = append(a.w.frame().Detail, text) }
 
-// drainRemote is the loop of Drain for a program that may spend a whole poll
-// on a sweep, and may keep a lease through its last second.
-func (w *World) drainRemote(open int) {
-	for turns := 4*open + 1; turns > 0 && w.Failure == nil; turns-- {
-		before, _ := w.backlog()
-		if before == 0 {
-			return
-		}
-		w.Apply(&scenarios.Step{Actor: "drain", Verb: scenarios.Poll, Name: "drain"})
-		if reply := w.actor("drain").outcome.reply; reply.Outcome == protocol.Granted {
-			w.Apply(&scenarios.Step{Actor: "drain", Verb: scenarios.Result, Name: reply.JobID})
-		}
-		if after, expiry := w.backlog(); after == before && expiry >= w.now {
-			w.Apply(&scenarios.Step{Actor: scenarios.Clock, Verb: scenarios.Jump, Seconds: int(min(expiry-w.now+1, scenarios.LongestJump))})
-		}
-	}
-}
-
 // recordRemote drops the counts that such a system cannot reach, or need not.
 func (w *World) recordRemote(run *reports.Run, retries int64) {
 	unreached := func(c reports.Count) bool { return c.Count == 0 }
 	run.Faults = append(run.Faults, reports.Count{Name: string(scenarios.Retry), Count: retries})
 	run.Faults = slices.DeleteFunc(run.Faults, func(c reports.Count) bool {
-		return c.Name == string(OtherZone) || c.Name == string(ClockBack) && w.Scope == properties.Given
+		return c.Name == string(otherZone) || c.Name == string(clockBack) && w.Scope == properties.Given
 	})
 	run.Outcomes, run.Codes = slices.DeleteFunc(run.Outcomes, unreached), slices.DeleteFunc(run.Codes, unreached)
 }

@@ -53,7 +53,8 @@ func (t words) reply(r *protocol.Reply, now protocol.Time) words {
 		if r.Job.Code != "" {
 			t = t.word(string(r.Job.Code))
 		}
-		if t = t.text("owner", string(r.Job.Owner)); r.Receipt == nil {
+		t = t.text("owner", string(r.Job.Owner))
+		if r.Receipt == nil {
 			return t.text("receipt", "none")
 		}
 		return t.text("receipt", head(r.Receipt))
@@ -97,7 +98,8 @@ func (t words) result(r *protocol.Result, now protocol.Time) words {
 func (t words) health(h *protocol.Health) words {
 	t = t.word(string(h.ExecutorState)).text("writer", string(h.Authority.Writer)).number("epoch", h.Authority.Epoch)
 	t = t.text("host", string(h.WorkerState)).flag("instance-identity", h.InstanceIdentityAvailable)
-	if t = t.text("durability", string(h.Durability.State)); h.Durability.Lag != nil {
+	t = t.text("durability", string(h.Durability.State))
+	if h.Durability.Lag != nil {
 		t = t.number("lag", *h.Durability.Lag)
 	}
 	return t

@@ -9,21 +9,21 @@ import (
 	"bridgecheck/scenarios"
 )
 
-// Trouble is a scenarios.FaultKind, or one of the constants below.
-type Trouble string
+// trouble is a scenarios.FaultKind, or one of the constants below.
+type trouble string
 
 // What a run can suffer beside the faults of a step.
 const (
-	Pause        Trouble = "pause"
-	ClockForward Trouble = "clock forward"
-	ClockBack    Trouble = "clock back"
-	OtherZone    Trouble = "non-UTC zone"
+	pausing      trouble = "pause"
+	clockForward trouble = "clock forward"
+	clockBack    trouble = "clock back"
+	otherZone    trouble = "non-UTC zone"
 )
 
 // Tally counts what happened, over any number of runs.
 type Tally struct {
 	Operations int64
-	troubles   map[Trouble]int64
+	troubles   map[trouble]int64
 	answers    map[answer]int64
 	codes      map[protocol.Code]int64
 }
@@ -40,14 +40,13 @@ func count[K comparable](counts *map[K]int64, key K) {
 	(*counts)[key]++
 }
 
-// Strike counts a trouble.
-func (t *Tally) Strike(trouble Trouble) { count(&t.troubles, trouble) }
+func (t *Tally) strike(kind trouble) { count(&t.troubles, kind) }
 
 func (t *Tally) jumped(seconds int) {
 	if seconds < 0 {
-		t.Strike(ClockBack)
+		t.strike(clockBack)
 	} else {
-		t.Strike(ClockForward)
+		t.strike(clockForward)
 	}
 }
 
@@ -102,12 +101,12 @@ var (
 func (w *World) Record(run *reports.Run) {
 	t := w.Tally
 	run.Steps += t.Operations
-	troubles := []Trouble{Pause, ClockForward, ClockBack, OtherZone}
+	troubles := []trouble{pausing, clockForward, clockBack, otherZone}
 	for _, kind := range scenarios.FaultKinds {
-		troubles = append(troubles, Trouble(kind))
+		troubles = append(troubles, trouble(kind))
 	}
-	for _, trouble := range troubles {
-		run.Faults = append(run.Faults, reports.Count{Name: string(trouble), Count: t.troubles[trouble]})
+	for _, kind := range troubles {
+		run.Faults = append(run.Faults, reports.Count{Name: string(kind), Count: t.troubles[kind]})
 	}
 	for _, op := range possible {
 		for _, outcome := range op.outcomes {
@@ -120,14 +119,15 @@ func (w *World) Record(run *reports.Run) {
 		run.Codes = append(run.Codes, reports.Count{Name: string(code), Count: t.codes[code]})
 	}
 	for i, p := range properties.Table {
-		if p = w.Scope.Describe(p); w.Checker.Checks(p.ID) {
+		p = w.Scope.Describe(p)
+		if w.Checker.Checks(p.ID) {
 			run.Properties = append(run.Properties, reports.Property{
 				ID: p.ID, Rules: slices.Clone(p.Rules), Promise: p.Promise, Premise: p.Premise, Exercised: w.Checker.Exercised[i],
 			})
 		}
 	}
 	if w.remote() {
-		w.recordRemote(run, t.troubles[Trouble(scenarios.Retry)])
+		w.recordRemote(run, t.troubles[trouble(scenarios.Retry)])
 	}
 	w.Tally = Tally{}
 	clear(w.Checker.Exercised)

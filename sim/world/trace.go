@@ -23,7 +23,8 @@ func (w *World) openFrame(step *scenarios.Step) {
 	frame := reports.Frame{Actor: step.Actor, Action: string(step.AppendAction(nil)), At: w.now}
 	if !w.draining {
 		for _, earlier := range slices.Backward(w.Frames) {
-			if frame.Step = earlier.Step; frame.Step > 0 {
+			if earlier.Step > 0 {
+				frame.Step = earlier.Step
 				break
 			}
 		}
@@ -37,7 +38,8 @@ func (w *World) closeFrame() {
 		return
 	}
 	frame := w.frame()
-	if frame.State = snapshot(w.State()); frame.Actor == scenarios.Clock {
+	frame.State = snapshot(w.State())
+	if frame.Actor == scenarios.Clock {
 		frame.At = w.now
 	} else if !frame.Paused {
 		frame.Reply = w.Reply
@@ -74,7 +76,8 @@ func (w *World) noteTurn(a *actor) {
 	if a.struck {
 		frame.Fault = a.fault.String()
 	}
-	switch frame.Paused = a.paused; {
+	frame.Paused = a.paused
+	switch {
 	case a.paused && !a.stopped:
 		frame.Reply = "waits for a late reply"
 	case a.paused && a.transactions == 0:
@@ -94,7 +97,8 @@ func (w *World) noteTurn(a *actor) {
 
 func (w *World) noteCall(a *actor, op protocol.Op, reply *protocol.Reply, err error) {
 	text := words(w.text[:0]).call(op)
-	if text = append(text, " ->"...); err != nil {
+	text = append(text, " ->"...)
+	if err != nil {
 		text = text.failure(err)
 	} else {
 		text = text.reply(reply, a.at)
@@ -102,7 +106,8 @@ func (w *World) noteCall(a *actor, op protocol.Op, reply *protocol.Reply, err er
 	}
 	if w.Tracing && len(w.Frames) > 0 {
 		// A target may say no by an error, which the reply alone would hide.
-		if a.noted = !w.remote() || err == nil || a.faulted || a.dead || errors.Is(err, errLost); a.noted {
+		a.noted = !w.remote() || err == nil || a.faulted || a.dead || errors.Is(err, errLost)
+		if a.noted {
 			a.Note(string(text))
 		} else {
 			cause, _, _ := strings.Cut(err.Error(), "\n")

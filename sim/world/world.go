@@ -157,12 +157,13 @@ func (w *World) Apply(given *scenarios.Step) {
 		w.Tally.jumped(step.Seconds)
 	case scenarios.Zone:
 		w.zone = time.FixedZone("", step.Seconds)
-		w.Tally.Strike(OtherZone)
+		w.Tally.strike(otherZone)
 	default:
 		idle = w.actor(step.Actor).take(step)
 	}
 	if len(step.Expect) > 0 && w.Failure == nil {
-		if w.Checker.Exercised[w.expectations]++; !scenarios.Matches(step.Expect, w.Reply) {
+		w.Checker.Exercised[w.expectations]++
+		if !scenarios.Matches(step.Expect, w.Reply) {
 			w.fail(properties.Expectations, "expected %q, but the reply is: %s", step.Expect, w.Reply)
 		}
 	}

@@ -2,6 +2,7 @@ package world
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -138,7 +139,22 @@ func TestAHeartbeatThatIsReadShowsInTheRunWithoutIt(t *testing.T) {
 		}
 		return real(op)
 	}}, "h beat i\np poll w", properties.HeartbeatNoAuthority)
-	if w.WithoutHeartbeats(); w.Failure == nil || w.Failure.Property != properties.HeartbeatNoAuthority {
+	w.WithoutHeartbeats()
+	if w.Failure == nil || w.Failure.Property != properties.HeartbeatNoAuthority {
 		t.Errorf("got %v", w.Failure)
+	}
+}
+
+// The run without heartbeats turns the checks off. If they stayed off, every later seed would pass.
+func TestTheRunAfterOneWithoutHeartbeatsIsChecked(t *testing.T) {
+	w := play(t, faulty{}, "h beat i\nc enqueue a status\np poll w")
+	first := slices.Clone(w.Checker.Exercised)
+	w.WithoutHeartbeats()
+	clear(w.Checker.Exercised)
+	w.Play(slices.Clone(w.Steps[:3]))
+	w.Drain()
+	w.End()
+	if w.Failure != nil || first[w.agreement] == 0 || !slices.Equal(w.Checker.Exercised, first) {
+		t.Errorf("failure %v; exercised %v, and before that %v", w.Failure, w.Checker.Exercised, first)
 	}
 }

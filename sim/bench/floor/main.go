@@ -56,7 +56,8 @@ func measure(open func() (*seam.Bridge, error), first, seeds uint64) (result sam
 	for seed, end := first, first+seeds; seed < end; {
 		tape.events = tape.events[:0]
 		for last := min(seed+batch, end); seed < last; seed++ {
-			if generate.Run(w, seed); w.Failure != nil {
+			generate.Run(w, seed)
+			if w.Failure != nil {
 				return result, fmt.Errorf("seed %d: %s", seed, w.Failure.Message)
 			}
 		}
@@ -131,7 +132,8 @@ type witness struct {
 }
 
 func (w *witness) note(err error) error {
-	if w.faulted = w.faulted || err != nil; !w.faulted {
+	w.faulted = w.faulted || err != nil
+	if !w.faulted {
 		w.gates++
 	}
 	return err
@@ -155,7 +157,8 @@ type script struct {
 var errFault = errors.New("the recorded fault")
 
 func (s *script) pass() error {
-	if s.calls++; s.faulted && s.calls > s.gates {
+	s.calls++
+	if s.faulted && s.calls > s.gates {
 		return errFault
 	}
 	return nil
