@@ -42,7 +42,7 @@ var usages = [protocol.LastCommand + 1]usage{
 	protocol.CmdMigrateTaskInvariants: {true, "--guards", ""},
 }
 
-// parseArguments is the syntax of B1.
+// parseArguments is the checks of B1 that need no state.
 func parseArguments(command protocol.Command, args []string) (a arguments, code protocol.Code) {
 	usage := usages[command]
 	if usage.takesID {
@@ -58,7 +58,9 @@ func parseArguments(command protocol.Command, args []string) (a arguments, code 
 			args = args[1:]
 			value, hasValue = args[0], true
 		}
-		if !hasValue || !strike(&missing, flag) && !strike(&optional, flag) || !a.set(flag, value) {
+		known := strike(&missing, flag) || strike(&optional, flag)
+		wellFormed := hasValue && a.set(flag, value)
+		if !known || !wellFormed {
 			return a, protocol.CodeInvalidFlags
 		}
 	}
@@ -80,6 +82,7 @@ func strike(list *[]string, flag string) bool {
 	return i >= 0
 }
 
+// set stores the value of a flag, and reports whether it is well formed.
 func (a *arguments) set(flag, value string) bool {
 	word := func(into *string) bool {
 		*into = value

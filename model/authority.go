@@ -26,6 +26,7 @@ func setWriter(s *protocol.State, now protocol.Time, op *protocol.SetWriter) pro
 	return protocol.OK
 }
 
+// qualify is A1.
 func qualify(s *protocol.State, op *protocol.Qualify) protocol.Outcome {
 	if op.Command == 0 || op.Evidence == "" {
 		return protocol.Invalid
@@ -82,6 +83,7 @@ func Durability(canonical int64, replicas []protocol.Replica) protocol.Durabilit
 	return d
 }
 
+// verifyReplica is A4.
 func verifyReplica(s *protocol.State, op *protocol.VerifyReplica) protocol.Outcome {
 	switch {
 	case op.Name == "":

@@ -11,16 +11,17 @@ import (
 type brain struct {
 	*protocol.State
 	*request
-	now     protocol.Time
-	without Waiver
+	model *Model
+	now   protocol.Time
 
 	result  protocol.Result
 	subject *protocol.Task // The task that the result describes.
 	raised  []string       // The workstreams of the tasks that it changed.
 }
 
+// run obeys the command of a job, and returns its receipt.
 func (m *Model) run(s *protocol.State, now protocol.Time, job *protocol.Job) *protocol.Receipt {
-	b := brain{State: s, request: m.request(job.Payload), now: now, without: m.Without}
+	b := brain{State: s, request: m.request(job.Payload), model: m, now: now}
 	code := b.syntax
 	if code == "" {
 		code = b.obey()
@@ -106,10 +107,11 @@ func (b *brain) generationOf(id string) int64 {
 }
 
 func (b *brain) registerAgent() protocol.Code {
-	agent := protocol.Agent{ID: b.id, Workstream: b.workstream, Role: b.role, Type: b.kind, Capabilities: b.capabilities}
-	if known := protocol.Find(b.Agents, b.id); known == nil {
-		b.Agents, b.result.Changed = protocol.Put(b.Agents, agent), true
-	} else if agent.SeenAt = known.SeenAt; *known != agent {
+	switch known := protocol.Find(b.Agents, b.id); {
+	case known == nil:
+		b.Agents = protocol.Put(b.Agents, protocol.Agent{ID: b.id, Workstream: b.workstream, Role: b.role, Type: b.kind, Capabilities: b.capabilities})
+		b.result.Changed = true
+	case known.Workstream != b.workstream || known.Role != b.role || known.Type != b.kind || known.Capabilities != b.capabilities:
 		return protocol.CodeIDConflict
 	}
 	b.result.Workstream = b.workstream
@@ -136,10 +138,11 @@ func status(s *protocol.State) *protocol.Status {
 		})
 	}
 	status.Tasks = bounded(status.Tasks, &status.Cut)
-	status.Workstreams = append(status.Workstreams, bounded(s.Workstreams, &status.Cut)...)
+	status.Workstreams = append(status.Workstreams, bounded(s.Workstreams, &status.Cut)...) // A copy, and nil if empty.
 	return status
 }
 
+// bounded returns the start of a list, and sets cut if that is not all of it.
 func bounded[T any](list []T, cut *bool) []T {
 	*cut = *cut || len(list) > protocol.ListLimit
 	return list[:min(len(list), protocol.ListLimit)]

@@ -51,16 +51,16 @@ func (m *Model) command(job *protocol.Job) (protocol.Command, *request) {
 func (m *Model) Dispatch(control protocol.Control, job *protocol.Job) protocol.Code {
 	r, native := m.request(job.Payload), control.Writer == protocol.ValNative
 	switch {
-	case job.Op == protocol.OpBrain && r.code == "" && native && !control.Qualified.Has(r.command):
-		return protocol.CodeNotQualified
-	case job.Op == protocol.OpBrain:
-		return r.code
-	case native:
+	case job.Op != protocol.OpBrain && native: // D1
 		return protocol.CodeValNativeOp
-	case job.Op != protocol.OpReadText:
+	case job.Op == protocol.OpReadText: // D6
+		return unless(r.readable, protocol.CodeInvalidPayload)
+	case job.Op != protocol.OpBrain: // D1
 		return protocol.CodeUnsupportedOp
-	case !r.readable:
-		return protocol.CodeInvalidPayload
+	case r.code != "": // D2 to D4
+		return r.code
+	case native && !control.Qualified.Has(r.command): // D5
+		return protocol.CodeNotQualified
 	}
 	return ""
 }
@@ -85,6 +85,7 @@ func texts(list []*string) ([]string, bool) {
 	return values, true
 }
 
+// read is D2, and then the rules that need only the arguments.
 func read(payload string) *request {
 	sum := sha256.Sum256([]byte(payload))
 	r := &request{sha256: hex.EncodeToString(sum[:])}
@@ -99,7 +100,8 @@ func read(payload string) *request {
 		return r
 	}
 	command := protocol.CommandNamed(args[0])
-	if r.code = checkArguments(command, args[1:]); r.code == "" {
+	r.code = checkArguments(command, args[1:])
+	if r.code == "" {
 		r.command, r.pair = command, pairAgent(command, args[1:])
 		r.arguments, r.syntax = parseArguments(command, args[1:])
 	}

@@ -58,13 +58,14 @@ func Fabric(s *protocol.State, now protocol.Time) *protocol.Fabric {
 	f, capacity := &protocol.Fabric{}, map[string]bool{}
 	for _, agent := range s.Agents {
 		if now-agent.SeenAt < protocol.RecentAgentSeconds {
-			f.RecentAgents, capacity[agent.ID] = append(f.RecentAgents, agent.ID), true
+			f.RecentAgents = append(f.RecentAgents, agent.ID)
+			capacity[agent.ID] = true
 		}
 	}
 	for _, row := range s.Heartbeats {
 		if row.State == protocol.Running && active(now, row.ExpiresAt) {
-			live := protocol.LiveInstance{Instance: row.Instance, Agent: row.Agent, ExpiresAt: row.ExpiresAt}
-			f.LiveInstances, capacity[row.Agent] = append(f.LiveInstances, live), true
+			f.LiveInstances = append(f.LiveInstances, protocol.LiveInstance{Instance: row.Instance, Agent: row.Agent, ExpiresAt: row.ExpiresAt})
+			capacity[row.Agent] = true
 		}
 	}
 	f.Capacity, f.RecentAgentCount, f.LiveInstanceCount = int64(len(capacity)), int64(len(f.RecentAgents)), int64(len(f.LiveInstances))

@@ -15,14 +15,12 @@ func (m *Model) poll(s *protocol.State, now protocol.Time, op *protocol.Poll) pr
 	if op.Writer != s.Writer {
 		return protocol.Polled{Outcome: protocol.NotWriter}
 	}
-	for i := range s.Jobs {
-		if job := &s.Jobs[i]; job.State == protocol.Leased && !active(now, job.ExpiresAt) {
-			fail(job, now, protocol.CodeLeaseExpired)
-		}
-	}
-	if held := activeLeases(s, now, op.Worker); held > 1 && m.follows(NoSingleFlight) {
+	sweep(s, now)
+	switch held := activeLeases(s, now, op.Worker); {
+	case m.hasWaiver(NoSingleFlight):
+	case held > 1:
 		return protocol.Polled{Outcome: protocol.Conflict}
-	} else if held == 1 && m.follows(NoSingleFlight) {
+	case held == 1:
 		return protocol.Polled{Outcome: protocol.Busy}
 	}
 	job := m.Next(s)
@@ -39,6 +37,14 @@ func (m *Model) poll(s *protocol.State, now protocol.Time, op *protocol.Poll) pr
 	return protocol.Polled{Outcome: protocol.Granted, JobID: job.ID, Lease: protocol.Lease{
 		Fence: m.Fence(s, job), ExpiresAt: job.ExpiresAt, Op: job.Op, Payload: job.Payload,
 	}}
+}
+
+func sweep(s *protocol.State, now protocol.Time) {
+	for i := range s.Jobs {
+		if job := &s.Jobs[i]; job.State == protocol.Leased && !active(now, job.ExpiresAt) {
+			fail(job, now, protocol.CodeLeaseExpired)
+		}
+	}
 }
 
 func activeLeases(s *protocol.State, now protocol.Time, worker string) (count int) {
@@ -81,11 +87,12 @@ func (m *Model) execute(s *protocol.State, now protocol.Time, fence protocol.Fen
 // finish is L4.
 func (m *Model) finish(s *protocol.State, now protocol.Time, op *protocol.Finish) protocol.Outcome {
 	complete := op.State == protocol.Complete && json.Valid([]byte(op.Result))
-	if failed := op.State == protocol.Failed && op.Failure.Code != ""; !complete && !failed {
+	failed := op.State == protocol.Failed && op.Failure.Code != ""
+	if !complete && !failed {
 		return protocol.Invalid
 	}
 	job := protocol.Find(s.Jobs, op.JobID)
-	if job == nil || m.follows(NoResultFence) && !m.honours(s, now, job, op.Fence) {
+	if job == nil || !m.hasWaiver(NoResultFence) && !m.honours(s, now, job, op.Fence) {
 		return protocol.Refused
 	}
 	if complete {

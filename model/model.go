@@ -33,7 +33,7 @@ type Model struct {
 	barrier       *protocol.Job
 }
 
-func (m *Model) follows(rule Waiver) bool { return m.Without&rule == 0 }
+func (m *Model) hasWaiver(waiver Waiver) bool { return m.Without&waiver != 0 }
 
 // Step applies op to s at the time now, and returns the reply.
 func (m *Model) Step(s *protocol.State, now protocol.Time, op protocol.Op) protocol.Reply {

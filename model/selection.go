@@ -21,32 +21,11 @@ type Place struct {
 // Line is section S. It returns the READY jobs by rank, and what holds each.
 // The result lasts until the next call on m.
 func (m *Model) Line(s *protocol.State) []Place {
-	var barrier *protocol.Job // The oldest open commit: if any holds a job, this one does.
-	m.line, m.registrations = slices.Grow(m.line[:0], len(s.Jobs)), m.registrations[:0]
-	for i := range s.Jobs {
-		job := &s.Jobs[i]
-		if job.State.Terminal() {
-			continue
-		}
-		command, request := m.command(job)
-		place, ready := Place{Job: job, command: command, agent: request.pair}, job.State == protocol.Ready
-		if ready {
-			m.line = append(m.line, place)
-		}
-		if command == protocol.CmdCommit && m.follows(NoBarrier) && (ready || m.follows(NoLeasedBarrier)) &&
-			(barrier == nil || older(job, barrier)) {
-			barrier = job
-		}
-		if command == protocol.CmdRegisterAgent && m.follows(NoPair) && (ready || m.follows(NoLeasedPair)) {
-			m.registrations = append(m.registrations, place)
-		}
-	}
-	m.barrier = barrier
-	slices.SortFunc(m.registrations, byPair)
+	m.gather(s)
 	for i := range m.line {
 		place := &m.line[i]
-		if admission(place.command) && barrier != nil && older(barrier, place.Job) {
-			place.Rule, place.Behind = "S3", barrier
+		if admission(place.command) && m.barrier != nil && older(m.barrier, place.Job) {
+			place.Rule, place.Behind = "S3", m.barrier
 		} else if place.command == protocol.CmdClaim && place.agent != "" {
 			if at, paired := slices.BinarySearchFunc(m.registrations, *place, byPair); paired {
 				place.Rule, place.Behind = "S4", m.registrations[at].Job
@@ -55,6 +34,35 @@ func (m *Model) Line(s *protocol.State) []Place {
 	}
 	slices.SortFunc(m.line, byRank)
 	return m.line
+}
+
+// gather finds the READY jobs, and the open ones that can hold them. Of the
+// commits it keeps the oldest: if any holds a job, that one does.
+func (m *Model) gather(s *protocol.State) {
+	m.line, m.registrations, m.barrier = slices.Grow(m.line[:0], len(s.Jobs)), m.registrations[:0], nil
+	for i := range s.Jobs {
+		job := &s.Jobs[i]
+		if job.State.Terminal() {
+			continue
+		}
+		command, request := m.command(job)
+		place := Place{Job: job, command: command, agent: request.pair}
+		if job.State == protocol.Ready {
+			m.line = append(m.line, place)
+		}
+		if command == protocol.CmdCommit && m.holds(job, NoBarrier, NoLeasedBarrier) && (m.barrier == nil || older(job, m.barrier)) {
+			m.barrier = job
+		}
+		if command == protocol.CmdRegisterAgent && m.holds(job, NoPair, NoLeasedPair) {
+			m.registrations = append(m.registrations, place)
+		}
+	}
+	slices.SortFunc(m.registrations, byPair)
+}
+
+// holds is true of every open commit and registration, unless a waiver says otherwise.
+func (m *Model) holds(job *protocol.Job, never, notOnceLeased Waiver) bool {
+	return !m.hasWaiver(never) && (job.State == protocol.Ready || !m.hasWaiver(notOnceLeased))
 }
 
 // Admission reports whether the barrier applies to the job (S3).
@@ -120,10 +128,10 @@ func byPair(a, b Place) int {
 
 // pairAgent is the agent of S4.
 func pairAgent(command protocol.Command, args []string) string {
+	if command == protocol.CmdRegisterAgent && len(args) > 0 {
+		return args[0]
+	}
 	for i, arg := range args {
-		if command == protocol.CmdRegisterAgent {
-			return arg
-		}
 		if agent, found := strings.CutPrefix(arg, "--agent="); found {
 			return agent
 		}

@@ -125,7 +125,7 @@ func (b *brain) commit() protocol.Code {
 	switch {
 	case code != "":
 		return code
-	case b.expects != b.generationOf(task.Workstream) && b.without&NoGenerationGuard == 0:
+	case b.expects != b.generationOf(task.Workstream) && !b.model.hasWaiver(NoGenerationGuard):
 		b.subject = task
 		return protocol.CodeStaleWrite
 	case !all(task.Guards, b.isValid):
@@ -141,20 +141,27 @@ func (b *brain) delegateTask() protocol.Code {
 	if code != "" {
 		return code
 	}
-	visited := map[string]bool{}
-	var avoidsParent func(id string) bool
-	avoidsParent = func(id string) bool {
-		again := visited[id]
-		visited[id] = true
-		return again || id != parent.ID && all(protocol.Find(b.Tasks, id).DependsOn, avoidsParent)
-	}
-	if !all(b.dependsOn, avoidsParent) {
+	if b.reaches(b.dependsOn, parent.ID, map[string]bool{}) {
 		return protocol.CodeDependencyCycle
 	}
 	parent.DependsOn = parent.DependsOn.With(b.id)
 	b.release(parent, protocol.TaskFree)
 	b.addTask(b.newTask(parent.Workstream))
 	return ""
+}
+
+// reaches reports whether one of the tasks is the target, or depends on it, directly or not.
+func (b *brain) reaches(tasks protocol.Set, target string, visited map[string]bool) bool {
+	for id := range tasks.All() {
+		if visited[id] {
+			continue
+		}
+		visited[id] = true
+		if id == target || b.reaches(protocol.Find(b.Tasks, id).DependsOn, target, visited) {
+			return true
+		}
+	}
+	return false
 }
 
 // editTask is supersede-task-context and migrate-task-invariants.
@@ -167,7 +174,8 @@ func (b *brain) editTask() protocol.Code {
 		return code
 	}
 	before := *task
-	if b.subject = task; b.command == protocol.CmdSupersedeTaskContext {
+	b.subject = task
+	if b.command == protocol.CmdSupersedeTaskContext {
 		task.Context = b.text
 	} else {
 		task.Guards = b.guards

@@ -68,11 +68,7 @@ type Workstream struct {
 	Generation int64  `json:"generation"`
 }
 
-// Event is one link of the chain (B2).
-//
-// Hash is the lower-case hex SHA-256 of seven fields, each written as its
-// length in bytes, a colon and its text: the previous event's hash (empty for
-// the first), Generation and At in decimal, JobID, Command's name, Agent, Body.
+// Event is one link of the chain. B2 defines its hash.
 type Event struct {
 	Generation int64   `json:"generation"` // Counts from 1.
 	At         Time    `json:"at"`

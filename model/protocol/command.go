@@ -47,7 +47,8 @@ func (c Command) MarshalText() ([]byte, error) { return []byte(c.String()), nil 
 
 // UnmarshalText reads a name.
 func (c *Command) UnmarshalText(name []byte) error {
-	if *c = CommandNamed(string(name)); *c == 0 && len(name) > 0 {
+	*c = CommandNamed(string(name))
+	if *c == 0 && len(name) > 0 {
 		return fmt.Errorf("%q is not a Brain command", name)
 	}
 	return nil

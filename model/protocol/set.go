@@ -29,10 +29,11 @@ func SetOf(members ...string) Set {
 func (s Set) All() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for rest := string(s); rest != ""; {
-			var member string
-			if member, rest, _ = strings.Cut(rest, memberEnd); !yield(member) {
+			member, others, _ := strings.Cut(rest, memberEnd)
+			if !yield(member) {
 				return
 			}
+			rest = others
 		}
 	}
 }

@@ -15,16 +15,16 @@ type Control struct {
 // judge both. Rows are flat values: copying the slices copies the state.
 type State struct {
 	Control
-	Jobs        []Job        // By rowid, which counts from 1.
-	Tasks       []Task       // In order of creation.
-	Events      []Event      // By generation.
-	Receipts    []Receipt    // By job ID. Read from a database, they hold only JobID and Code.
-	Agents      []Agent      // By ID, like all below.
-	Facts       []Fact       //
-	Workstreams []Workstream //
-	Workers     []Worker     //
-	Replicas    []Replica    //
-	Heartbeats  []Heartbeat  //
+	Jobs        []Job     // By rowid, which counts from 1.
+	Tasks       []Task    // In order of creation.
+	Events      []Event   // By generation.
+	Receipts    []Receipt // By job ID. Read from a database, they hold only JobID and Code.
+	Agents      []Agent   // By key, like all below.
+	Facts       []Fact
+	Workstreams []Workstream
+	Workers     []Worker
+	Replicas    []Replica
+	Heartbeats  []Heartbeat
 }
 
 // NewState returns the state of a new store.

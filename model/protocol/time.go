@@ -36,6 +36,7 @@ var isoTime = regexp.MustCompile(`^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?(Z
 // joined by a space or a T, then an optional fraction and an optional zone.
 func ParseTime(text string) (Time, bool) {
 	zone := "Z"
+	// The usual spelling needs no regular expression: UnmarshalText checks the rest of it.
 	if len(text) != len(time.DateTime) || text[10] != ' ' || text[13] != ':' {
 		parts := isoTime.FindStringSubmatch(text)
 		if parts == nil {
