@@ -13,8 +13,8 @@ func deposedWriter(c *Checker) {
 	if c.After.Epoch == c.Before.Epoch && c.After.Transport == c.Before.Transport {
 		return
 	}
-	for i := range c.Before.Jobs[:min(len(c.Before.Jobs), len(c.After.Jobs))] {
-		if job := &c.After.Jobs[i]; c.Before.Jobs[i].State == protocol.Leased {
+	for was, job := range both(c.Before.Jobs, c.After.Jobs) {
+		if was.State == protocol.Leased {
 			if c.seen(); job.State != protocol.Failed || !job.Code.OutcomeUnknown() {
 				c.fail("the lease on job %q outlived its epoch or transport generation", job.ID)
 			}
@@ -121,8 +121,8 @@ func safeRestore(c *Checker) {
 	if t := c.After.Transport; t < int64(c.Now) || t <= op.Above || t <= c.Before.Transport {
 		c.fail("the transport generation is only %d, so a lost lease could match again", t)
 	}
-	for i := range c.Before.Jobs[:min(len(c.Before.Jobs), len(c.After.Jobs))] {
-		if job := &c.After.Jobs[i]; !c.Before.Jobs[i].State.Terminal() && (job.State != protocol.Failed || !job.Code.OutcomeUnknown()) {
+	for was, job := range both(c.Before.Jobs, c.After.Jobs) {
+		if !was.State.Terminal() && (job.State != protocol.Failed || !job.Code.OutcomeUnknown()) {
 			c.fail("job %q may have run in the lost history, but is %s", job.ID, job.State)
 		}
 	}

@@ -5,6 +5,7 @@ package properties
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"bridgecheck/model/protocol"
@@ -31,18 +32,18 @@ type Checker struct {
 	Exercised []int64 // How often each premise held, in the order of Table.
 
 	off      []bool
-	current  int
+	current  int // The place in Table of the property that is being checked.
 	found    []Violation
 	readings map[string]*reading
-	byRow    [64]struct {
+	byRow    [64]struct { // See readRow.
 		payload string
 		reading *reading
 	}
 
 	// For the given rules.
 	course      *Course
-	changes     int // Counts the steps that changed a job.
-	givenPlaces []int
+	changes     int   // Counts the steps that changed a job.
+	givenPlaces []int // Where each row of givenTable stands in Table.
 
 	Step
 	facts
@@ -143,6 +144,17 @@ func changes[T comparable](into []change[T], before, after []T) []change[T] {
 	return into
 }
 
+// both yields each row that is in both states, changed or not, as it was and as it is.
+func both[T any](before, after []T) iter.Seq2[*T, *T] {
+	return func(yield func(*T, *T) bool) {
+		for i := range min(len(before), len(after)) {
+			if !yield(&before[i], &after[i]) {
+				return
+			}
+		}
+	}
+}
+
 func same[T comparable](a, b []T) bool { return protocol.Copied(a, b) || slices.Equal(a, b) }
 
 // seen notes that the premise of the current property holds.
@@ -151,6 +163,9 @@ func (c *Checker) seen() { c.Exercised[c.current]++ }
 func (c *Checker) fail(format string, args ...any) {
 	c.found = append(c.found, Violation{Table[c.current].ID, fmt.Sprintf(format, args...)})
 }
+
+// auditing reports whether the step is no operation, but a whole state in which every row is new.
+func (c *Checker) auditing() bool { return c.Op == nil }
 
 // answered reports whether the operation is known to have ended with outcome.
 func (c *Checker) answered(outcome protocol.Outcome) bool {

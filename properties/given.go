@@ -6,7 +6,7 @@ import (
 	"bridgecheck/model/protocol"
 )
 
-// This file and the next judge a transport by the given rules alone, for an
+// This file and given_rules.go judge a transport by the given rules alone, for an
 // implementation that may settle all else its own way. Its operation may be many
 // transactions, with others in between, and may act on the time or the rows
 // that it read at any moment since it began. So a step is blamed only if it is
@@ -62,75 +62,6 @@ var givenTable = []given{
 	{id: NoCrash},
 }
 
-// Scope is how much of the protocol a system is held to.
-type Scope int
-
-// The scopes.
-const (
-	Whole  Scope = iota
-	Strict       // The transport, with our choices and the model.
-	Given        // The transport, as the source gives it.
-)
-
-// strictOnly is what Strict adds to the properties of givenTable.
-var strictOnly = []string{"consistent-rows", "refusal-changes-nothing", "atomic-operation", Agreement}
-
-func findGiven(id string) int {
-	return slices.IndexFunc(givenTable, func(g given) bool { return g.id == id })
-}
-
-// Covers reports whether the property applies.
-func (s Scope) Covers(id string) bool {
-	return s == Whole || findGiven(id) >= 0 || s == Strict && slices.Contains(strictOnly, id)
-}
-
-// Describe returns a property as the scope holds a system to it.
-func (s Scope) Describe(p Property) Property {
-	if s == Strict {
-		p.Rules = slices.DeleteFunc(slices.Clone(p.Rules), func(id protocol.RuleID) bool { return id == "L5" || id == "D6" || id == "B1" })
-	}
-	if i := findGiven(p.ID); s == Given && i >= 0 {
-		g := &givenTable[i]
-		if g.rules != nil {
-			p.Rules = g.rules
-		}
-		if g.promise != "" {
-			p.Promise = g.promise
-		}
-		if g.premise != "" {
-			p.Premise = g.premise
-		}
-	}
-	return p
-}
-
-// Omissions lists what the scope leaves unchecked.
-func (s Scope) Omissions() []string {
-	const beyond = "all but the transport: the Brain and execution (B, L5, L6), changes of writer, health and durability (A, D6), heartbeats (H) and the client (C)"
-	switch s {
-	case Strict:
-		return []string{beyond}
-	case Given:
-		return []string{
-			beyond,
-			"our choices, which --strict adds: expiry at equality, a clock that goes back, one transaction an operation, holds behind LEASED jobs, " +
-				"recovery ahead of a higher priority, fences other than the worker, the table's own guards, odd JSON and times, " +
-				"outcomes and codes that the source does not name, and the lockstep model",
-		}
-	}
-	return nil
-}
-
-// Narrow turns off what the scope does not cover.
-func (c *Checker) Narrow(scope Scope) {
-	for i := range Table {
-		c.off[i] = c.off[i] || !scope.Covers(Table[i].ID)
-	}
-	for _, g := range givenTable {
-		c.givenPlaces = append(c.givenPlaces, Index(g.id))
-	}
-}
-
 // CheckGiven is Check, by the given rules, for a step of the course.
 func (c *Checker) CheckGiven(step Step, course *Course) []Violation {
 	c.prepare(step)
@@ -145,7 +76,8 @@ func (c *Checker) CheckGiven(step Step, course *Course) []Violation {
 		course.changes++
 	}
 	for i, g := range givenTable {
-		if c.current = c.givenPlaces[i]; g.step != nil && !c.off[c.current] {
+		c.current = c.givenPlaces[i]
+		if g.step != nil && !c.off[c.current] {
 			g.step(c)
 		}
 	}
@@ -174,13 +106,15 @@ func (c *Checker) MayFail(step Step, course *Course) bool {
 // atStart returns the job as it was when the operation began, or nil.
 func (c *Checker) atStart(id string) *protocol.Job { return protocol.Find(c.course.start, id) }
 
+// own reports whether this operation changed the state of the job.
 func (c *Checker) own(id string) bool { return slices.Contains(c.course.wrote, id) }
 
 func (c *Checker) leasedHere(job protocol.Job) bool {
 	return job.State == protocol.Leased && c.own(job.ID)
 }
 
-// lapsed reports whether the lease had expired before the operation began. The opposite certainty is live.
+// lapsed reports whether the lease had expired before the operation began.
+// A lease that is neither lapsed nor live may be read either way.
 func (c *Checker) lapsed(job *protocol.Job) bool { return job.ExpiresAt < c.course.Began }
 
 func (c *Checker) runnable(job *protocol.Job) bool { return c.refusal(job, c.Before.Control) == "" }

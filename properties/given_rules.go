@@ -7,13 +7,14 @@ import (
 )
 
 func givenPayloadIdentity(c *Checker) {
-	if payloadIdentity(c); c.answered(protocol.Granted) && protocol.Find(c.After.Jobs, c.Reply.JobID) == nil {
+	payloadIdentity(c)
+	if c.answered(protocol.Granted) && protocol.Find(c.After.Jobs, c.Reply.JobID) == nil {
 		c.fail("a poll handed out job %q, and there is none", c.Reply.JobID)
 	}
 }
 
 func givenNoRedelivery(c *Checker) {
-	if c.poll != nil && slices.ContainsFunc(c.Before.Jobs, func(job protocol.Job) bool { return job.State == protocol.Leased }) {
+	if c.pollMeetsLease() {
 		c.seen()
 	}
 	for _, job := range c.jobs {
@@ -53,8 +54,8 @@ func (c *Checker) granted(yield func(*protocol.Job) bool) {
 
 // waiting yields the runnable jobs that were READY all along, and which the poll therefore saw.
 func (c *Checker) waiting(yield func(*protocol.Job) bool) {
-	for i := range min(len(c.course.start), len(c.After.Jobs)) {
-		if job := &c.After.Jobs[i]; job.State == protocol.Ready && c.runnable(job) && !yield(job) {
+	for _, job := range both(c.course.start, c.After.Jobs) {
+		if job.State == protocol.Ready && c.runnable(job) && !yield(job) {
 			return
 		}
 	}
@@ -210,9 +211,9 @@ func givenSweep(c *Checker) {
 	if c.poll == nil || c.Reply == nil || c.answered(protocol.Rejected) || !c.free() {
 		return
 	}
-	for i := range min(len(c.course.start), len(c.After.Jobs)) {
-		if was := &c.course.start[i]; wasLeased(was) && c.lapsed(was) {
-			if c.seen(); c.After.Jobs[i].State == protocol.Leased {
+	for was, job := range both(c.course.start, c.After.Jobs) {
+		if wasLeased(was) && c.lapsed(was) {
+			if c.seen(); job.State == protocol.Leased {
 				c.fail("the lease on job %q expired at %s, and a poll left it LEASED", was.ID, was.ExpiresAt)
 			}
 		}
@@ -223,7 +224,8 @@ func wasLeased(job *protocol.Job) bool { return job != nil && job.State == proto
 
 func givenLeaseTerms(c *Checker) {
 	for job := range c.granted {
-		switch c.seen(); {
+		c.seen()
+		switch {
 		case job.ExpiresAt == 0:
 			c.fail("job %q was leased with no expiry that reads as a time", job.ID)
 		case job.ExpiresAt < c.course.Began+protocol.QueueLeaseSeconds || job.ExpiresAt > c.Now+protocol.QueueLeaseSeconds:
@@ -260,8 +262,7 @@ func givenTerminalFinal(c *Checker) {
 func givenUniqueID(c *Checker) {
 	uniqueID(c)
 	op := c.submitted()
-	if op != nil && c.answered(protocol.Refused) && protocol.Find(c.Before.Jobs, op.ID) == nil &&
-		c.runnable(&protocol.Job{Row: protocol.Row{Op: op.Op, Payload: op.Payload}}) {
+	if op != nil && c.answered(protocol.Refused) && protocol.Find(c.Before.Jobs, op.ID) == nil && c.runnable(jobOf(op.Op, op.Payload)) {
 		c.fail("the table refused job %q, which is valid and new; does a column of its own lack a default?", op.ID)
 	}
 }
@@ -275,10 +276,9 @@ func givenDispatch(c *Checker) {
 		if b.State != protocol.Failed || c.byHand || a != nil && a.State.Terminal() || wasLeased(a) && (c.poll == nil || b.Code == protocol.CodeLeaseExpired) {
 			continue
 		}
-		// A job with two faults may be refused for either.
+		// Only two codes are given, and a job with two faults may be refused for either.
 		code := c.refusal(b, c.Before.Control)
-		named := code == protocol.CodeNotQualified || code == protocol.CodeValNativeOp && c.refusal(&protocol.Job{
-			Row: protocol.Row{Op: protocol.OpBrain, Payload: b.Payload}}, c.Before.Control) == ""
+		named := code == protocol.CodeNotQualified || code == protocol.CodeValNativeOp && c.runnable(jobOf(protocol.OpBrain, b.Payload))
 		if code != "" {
 			c.seen()
 		}

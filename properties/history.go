@@ -95,7 +95,8 @@ func definitionsStand(c *Checker) {
 			c.fail("agent %q registered %s", b.ID, protocol.ForbiddenCapability)
 		}
 		if a := protocol.Find(c.Before.Agents, b.ID); a != nil {
-			if b.SeenAt = a.SeenAt; *a != b {
+			b.SeenAt = a.SeenAt // It is no part of the definition.
+			if *a != b {
 				c.fail("agent %q was redefined", b.ID)
 			}
 		}

@@ -23,22 +23,26 @@ func singleFlight(c *Checker) {
 	// An audit meets all leases at once, so they are grouped by sorting.
 	slices.SortStableFunc(granted, func(a, b *protocol.Job) int { return cmp.Compare(a.Owner, b.Owner) })
 	for i, job := range granted {
-		if c.Op == nil {
+		if c.auditing() {
 			c.seen()
 		}
 		if i > 0 && granted[i-1].Owner == job.Owner {
 			c.fail("worker %q has active leases on both %q and %q", job.Owner, granted[i-1].ID, job.ID)
 		}
-		for j := range c.Before.Jobs[:min(len(c.Before.Jobs), len(c.After.Jobs))] {
-			if other := &c.After.Jobs[j]; other.Owner == job.Owner && c.live(other) && c.Before.Jobs[j].State == protocol.Leased {
+		for was, other := range both(c.Before.Jobs, c.After.Jobs) {
+			if other.Owner == job.Owner && c.live(other) && was.State == protocol.Leased {
 				c.fail("worker %q has active leases on both %q and %q", job.Owner, other.ID, job.ID)
 			}
 		}
 	}
 }
 
+func (c *Checker) pollMeetsLease() bool {
+	return c.poll != nil && slices.ContainsFunc(c.Before.Jobs, func(job protocol.Job) bool { return job.State == protocol.Leased })
+}
+
 func noRedelivery(c *Checker) {
-	if c.poll != nil && slices.ContainsFunc(c.Before.Jobs, func(job protocol.Job) bool { return job.State == protocol.Leased }) {
+	if c.pollMeetsLease() {
 		c.seen()
 	}
 	for _, job := range c.jobs {
@@ -89,8 +93,7 @@ func expirySweep(c *Checker) {
 	if c.poll == nil || c.poll.Writer != c.Before.Writer || c.answered(protocol.Invalid) {
 		return
 	}
-	for i := range c.Before.Jobs[:min(len(c.Before.Jobs), len(c.After.Jobs))] {
-		a, b := &c.Before.Jobs[i], &c.After.Jobs[i]
+	for a, b := range both(c.Before.Jobs, c.After.Jobs) {
 		if a.State != protocol.Leased {
 			continue
 		}
@@ -108,22 +111,9 @@ func (c *Checker) accepted() bool {
 	return c.answered(protocol.OK) || len(c.jobs) > 0 || c.receipt != nil || c.brain
 }
 
-func (c *Checker) fence() (protocol.Fence, bool) {
-	switch op := c.Op.(type) {
-	case *protocol.Execute:
-		return op.Fence, true
-	case *protocol.Finish:
-		return op.Fence, true
-	}
-	return protocol.Fence{}, false
-}
-
 func noQueueResurrection(c *Checker) {
-	if _, fenced := c.fence(); !fenced {
-		return
-	}
 	job := c.target()
-	if job != nil && (job.State == protocol.Leased && !c.live(job) || job.Code == protocol.CodeLeaseExpired) {
+	if job != nil && !c.byHand && (job.State == protocol.Leased && !c.live(job) || job.Code == protocol.CodeLeaseExpired) {
 		if c.seen(); c.accepted() {
 			c.fail("the %s of job %q was accepted at %s; its lease expired at %s", c.Op.Verb(), job.ID, c.Now, job.ExpiresAt)
 		}
@@ -155,6 +145,7 @@ func (c *Checker) mismatch(job *protocol.Job, f protocol.Fence) string {
 	return ""
 }
 
+// fenced fails if a wrong lease was honoured, or the right one refused.
 func fenced(c *Checker, f protocol.Fence) {
 	job := c.target()
 	c.seen()

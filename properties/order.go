@@ -6,8 +6,11 @@ import "bridgecheck/model/protocol"
 // selects, so whether a job is still open is read from the state after it.
 
 func (c *Checker) isAdmission(job *protocol.Job) bool {
-	command := c.read(job).command
-	return protocol.CmdStatus <= command && command <= protocol.CmdRegisterAgent || command == protocol.CmdClaim
+	switch c.read(job).command {
+	case protocol.CmdStatus, protocol.CmdVerifyChain, protocol.CmdVerifyClaimGraph, protocol.CmdRegisterAgent, protocol.CmdClaim:
+		return true
+	}
+	return false
 }
 
 // wait is a reason for one job to wait for another.

@@ -72,7 +72,8 @@ func TestPayloadParsersAgree(t *testing.T) {
 	}), rapid.StringN(1, 2, -1)))
 	w, seen := worldtest.New(t), map[protocol.Code]int{}
 	rapid.Check(t, func(t *rapid.T) {
-		if w.Reset(); rapid.Bool().Draw(t, "host") {
+		w.Reset()
+		if rapid.Bool().Draw(t, "host") {
 			w.Apply(&toHost)
 		}
 		for _, pieces := range rapid.SliceOfN(payloads, 1, 40).Draw(t, "payloads") {
@@ -131,7 +132,8 @@ func TestFlagParsersAgree(t *testing.T) {
 		}
 		for _, args := range rapid.SliceOfN(commands, 1, 40).Draw(t, "commands") {
 			code := serve(t, w, scenarios.Step{Args: args})
-			if seen[code]++; code == protocol.CodeInvalidPayload || code == protocol.CodeUnknownCommand || code == protocol.CodeInvalidArguments {
+			seen[code]++
+			if code == protocol.CodeInvalidPayload || code == protocol.CodeUnknownCommand || code == protocol.CodeInvalidArguments {
 				continue
 			}
 			// C3: the client's own check stops just what the Brain would refuse for its syntax.

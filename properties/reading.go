@@ -89,7 +89,8 @@ func newReading(payload string) *reading {
 
 func (r *reading) classify() {
 	command, rest := protocol.CommandNamed(r.args[0]), r.args[1:]
-	bare := command <= protocol.CmdVerifyClaimGraph || command == protocol.CmdRecoverStale
+	bare := command == protocol.CmdStatus || command == protocol.CmdVerifyChain ||
+		command == protocol.CmdVerifyClaimGraph || command == protocol.CmdRecoverStale
 	named := func(flag string) int {
 		return slices.IndexFunc(rest, func(arg string) bool { return strings.HasPrefix(arg+"=", flag+"=") })
 	}
@@ -142,6 +143,11 @@ func (c *Checker) digestOf(job *protocol.Job) string {
 		r.sha256 = fmt.Sprintf("%x", sha256.Sum256([]byte(job.Payload)))
 	}
 	return r.sha256
+}
+
+// jobOf returns as much of a job as dispatch looks at.
+func jobOf(op, payload string) *protocol.Job {
+	return &protocol.Job{Row: protocol.Row{Op: op, Payload: payload}}
 }
 
 // anyAuthority is the most that a writer can allow: what it refuses, all do.

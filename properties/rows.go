@@ -119,7 +119,7 @@ func consistentRows(c *Checker) {
 		c.seen()
 		if problem := contradiction(job.before, job.after); problem != "" {
 			c.fail("job %q is %s but %s", job.after.ID, job.after.State, problem)
-		} else if c.Op != nil && (job.after.UpdatedAt != c.Now || job.before == nil && job.after.CreatedAt != c.Now) {
+		} else if !c.auditing() && (job.after.UpdatedAt != c.Now || job.before == nil && job.after.CreatedAt != c.Now) {
 			c.fail("job %q changed at %s, but its times say %s", job.after.ID, c.Now, job.after.UpdatedAt)
 		}
 	}
@@ -168,7 +168,7 @@ func invalidNeverRuns(c *Checker) {
 		if job.after.State != protocol.Complete || c.byHand {
 			continue
 		}
-		if c.Op == nil {
+		if c.auditing() {
 			c.seen()
 		}
 		if code := c.refusal(job.after, anyAuthority); code != "" {

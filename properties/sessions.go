@@ -69,7 +69,20 @@ func (s *sent) unsettled() bool { return s.end != nil && s.end.Job.Code == proto
 
 // CheckSession judges a session that has just ended in the given state.
 func (c *Checker) CheckSession(s *Session, state *protocol.State) []Violation {
-	c.Step, c.found, s.jobs = Step{Before: state, After: state}, c.found[:0], nil
+	c.Step, c.found = Step{Before: state, After: state}, c.found[:0]
+	c.findJobs(s)
+	for i := range Table {
+		if check := Table[i].session; check != nil && !c.off[i] {
+			c.current = i
+			check(c, s)
+		}
+	}
+	return c.found
+}
+
+// findJobs lists the jobs that a session submitted. An insert that was sent again counts once.
+func (c *Checker) findJobs(s *Session) {
+	s.jobs = nil
 	control := protocol.NewState().Control
 	for i, call := range s.Calls {
 		last := len(s.jobs) - 1
@@ -88,13 +101,6 @@ func (c *Checker) CheckSession(s *Session, state *protocol.State) []Violation {
 			}
 		}
 	}
-	for i := range Table {
-		if check := Table[i].session; check != nil && !c.off[i] {
-			c.current = i
-			check(c, s)
-		}
-	}
-	return c.found
 }
 
 // moves names what a client did, in order, without its waits and retries.
@@ -130,14 +136,14 @@ func follows(moves, want []string, complete bool) bool {
 var joining = []string{"health", "status", "verify-chain", "verify-claim-graph", "register-agent", "beat", "fabric", "claim"}
 
 func joinOrder(c *Checker, s *Session) {
-	if s.Kind != Joining || len(s.Calls) == 0 {
+	if s.Kind != Joining || len(s.Calls) == 0 && !s.Succeeded {
 		return
 	}
 	c.seen()
-	moves, first := s.moves(), s.Calls[0].Reply
+	moves := s.moves()
 	if !follows(moves, joining, s.Succeeded) {
 		c.fail("joining went %v", moves)
-	} else if healthy := first != nil && first.Health.ExecutorState == protocol.Healthy; !healthy && len(moves) > 1 {
+	} else if first := s.Calls[0].Reply; len(moves) > 1 && (first == nil || first.Health.ExecutorState != protocol.Healthy) {
 		c.fail("joining went on without a healthy executor")
 	}
 	for i, job := range s.jobs {
@@ -147,6 +153,7 @@ func joinOrder(c *Checker, s *Session) {
 		if job.command == protocol.CmdRegisterAgent && job.flag("--capabilities") != s.Capabilities.String() {
 			c.fail("joining registered the capabilities %s, not %s", job.flag("--capabilities"), s.Capabilities)
 		}
+		// The commands of C1 are numbered in its order, so a greater one is the next step, not a retry.
 		if i > 0 && job.command <= protocol.CmdClaim && s.jobs[i-1].command < job.command && !s.jobs[i-1].succeeded() {
 			c.fail("%s was submitted, though %s had not succeeded", job.command, s.jobs[i-1].command)
 		}
@@ -185,7 +192,7 @@ func checkedBeforeInsert(c *Checker, s *Session) {
 		c.seen()
 	}
 	for _, job := range s.jobs {
-		code := c.refusal(&protocol.Job{Row: protocol.Row{Op: job.Op, Payload: job.Payload}}, job.control)
+		code := c.refusal(jobOf(job.Op, job.Payload), job.control)
 		// If its ID was taken, the receipt that the client read is another job's.
 		if brain := job.code(); (brain == protocol.CodeInvalidFlags || brain == protocol.CodeForbiddenCapability) && job.end.Job.Payload == job.Payload {
 			code = brain
@@ -250,7 +257,7 @@ func finishOrder(c *Checker, s *Session) {
 			break
 		}
 	}
-	if s.Succeeded && !s.Cut && moves[len(moves)-1] != "beat" {
+	if s.Succeeded && !s.Cut && (len(moves) == 0 || moves[len(moves)-1] != "beat") {
 		c.fail("the agent did not refresh its heartbeat after finishing")
 	}
 }

@@ -186,7 +186,7 @@ var clientTable = []Property{
 		Promise: "The executor reports the receipt, the whole file, or a timeout, and nothing else.",
 		Premise: "The executor reports a job."},
 	{ID: "join-order", Rules: rules("C1"), session: joinOrder,
-		Promise: "Joining takes its eight steps in order, each after the last has succeeded.",
+		Promise: "Joining takes its steps in order, each after the last has succeeded.",
 		Premise: "An agent joins."},
 	{ID: "safe-retry", Rules: rules("C4"), session: safeRetry,
 		Promise: "Only a job that ended without effect is retried, and a lost task lease is recovered.",

@@ -84,8 +84,7 @@ func exactRecovery(c *Checker) {
 	if !c.succeeded(protocol.CmdRecoverStale) {
 		return
 	}
-	for i := range c.Before.Tasks[:min(len(c.Before.Tasks), len(c.After.Tasks))] {
-		a, b := &c.Before.Tasks[i], &c.After.Tasks[i]
+	for a, b := range both(c.Before.Tasks, c.After.Tasks) {
 		if a.State == protocol.TaskLeased {
 			c.seen()
 		}
@@ -171,7 +170,7 @@ func bestReadyTask(c *Checker) {
 			c.fail("agent %q got task %q, though %s", agent.ID, got.ID, why)
 		}
 	}
-	earlier := true
+	earlier := true // Whether the task was created before the one that the agent got.
 	for i := range c.Before.Tasks {
 		task := &c.Before.Tasks[i]
 		earlier = earlier && task != got

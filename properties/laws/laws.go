@@ -87,7 +87,8 @@ func (l *Law) Check(seed uint64, play Play) (result Result) {
 		if play(moves) {
 			return true
 		}
-		if result.Shrunk = moves; result.Original == nil {
+		result.Shrunk = moves
+		if result.Original == nil {
 			result.Original = moves
 		}
 		return false
