@@ -117,6 +117,30 @@ func TestAnOperatorMustNameSomething(t *testing.T) {
 	}
 }
 
+// The simulator sees which commands are qualified, but not on what evidence.
+func TestQualifyKeepsTheFirstEvidence(t *testing.T) {
+	f := inMemory(t)
+	for _, evidence := range []string{"run 17", "run 18"} {
+		must(t, f.Qualify(protocol.Qualify{Command: protocol.CmdCheckpoint, Evidence: evidence}))
+	}
+	if got := f.dump(`SELECT evidence FROM bridge_qualified WHERE command = 'checkpoint'`); got != "run 17" {
+		t.Errorf("the evidence is %q", got)
+	}
+}
+
+// The simulator has one connection, which lets a write inside a Read through. A file's readers refuse it.
+func TestEveryReadWorksOnAReadOnlyConnection(t *testing.T) {
+	f, path := onFile(t)
+	f.story() // It runs both verifications.
+	must(t, f.Beat(protocol.Beat{Instance: "i", Agent: "a", State: protocol.Running}))
+	must(t, f.VerifyReplica("r", openFile(t, path)))
+	_, job := f.Job("job1")
+	_, control := f.Control()
+	_, health := f.Health()
+	_, fabric := f.Fabric()
+	must(t, errors.Join(job, control, health, fabric))
+}
+
 func TestStatusIsCutByItsWorkstreamsAlone(t *testing.T) {
 	f := inMemory(t)
 	for i := range protocol.ListLimit + 1 {

@@ -6,16 +6,13 @@ import (
 
 	"modernc.org/sqlite"
 
-	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
 )
 
 // pagesRead counts the pages that do asks SQLite's cache for: a measure of work that no clock disturbs.
 func pagesRead(t *testing.T, fill func(*fixture), do func(*fixture)) int {
 	conn := memoryConn(t)
-	db := store.On(conn)
-	defer db.Close()
-	f := on(t, db)
+	f := onConn(t, conn)
 	fill(f)
 	status := conn.(sqlite.DBStatus)
 	_, _, err := status.Status(sqlite.DBStatusCacheHit, true)

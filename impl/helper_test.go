@@ -41,8 +41,17 @@ func memoryConn(tb testing.TB) driver.Conn {
 	return conn
 }
 
-func inMemory(tb testing.TB) *fixture {
-	db := store.On(memoryConn(tb))
+func inMemory(tb testing.TB) *fixture { return onConn(tb, memoryConn(tb)) }
+
+// fromImage starts from a copy of a database that storyImage returned.
+func fromImage(tb testing.TB, image string) *fixture {
+	conn := memoryConn(tb)
+	must(tb, conn.(interface{ Deserialize([]byte) error }).Deserialize([]byte(image)))
+	return onConn(tb, conn)
+}
+
+func onConn(tb testing.TB, conn driver.Conn) *fixture {
+	db := store.On(conn)
 	tb.Cleanup(func() { db.Close() })
 	return on(tb, db)
 }
@@ -133,10 +142,11 @@ func (f *fixture) try(line string) protocol.Receipt {
 func (f *fixture) run(lines ...string) (result protocol.Result) {
 	for _, line := range lines {
 		receipt := f.try(line)
-		if result = receipt.Result; receipt.Code != "" {
+		if receipt.Code != "" {
 			f.Helper()
 			f.Fatalf("%s: %s: %s", line, receipt.Code, receipt.Message)
 		}
+		result = receipt.Result
 	}
 	return result
 }

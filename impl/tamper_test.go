@@ -53,10 +53,7 @@ func (f *fixture) tamperings(table, rowid string) []string {
 // The tables, rows and columns come from the database, so that one added later is covered too.
 func TestEveryTamperingIsFoundAndNamed(t *testing.T) {
 	f, image := storyImage(t)
-	conn := memoryConn(t)
-	must(t, conn.(interface{ Deserialize([]byte) error }).Deserialize([]byte(image)))
-	copied := store.On(conn)
-	defer copied.Close()
+	copied := fromImage(t, image).db
 	must(t, f.VerifyReplica("r", tampered{copied, "SELECT 1"}))
 
 	tables := strings.Fields(f.dump(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name GLOB 'brain_*'

@@ -46,11 +46,7 @@ func (f *fixture) story() {
 // tamper checks that, after the statement, the command fails and names the place.
 func tamper(t *testing.T, image, sql, command, place string) {
 	t.Helper()
-	conn := memoryConn(t)
-	must(t, conn.(interface{ Deserialize([]byte) error }).Deserialize([]byte(image)))
-	db := store.On(conn)
-	defer db.Close()
-	f := on(t, db)
+	f := fromImage(t, image)
 	f.jobs = 1000
 	f.sql(sql)
 	if receipt := f.try(command); receipt.Code == "" || !strings.Contains(receipt.Message, place) {
@@ -60,9 +56,7 @@ func tamper(t *testing.T, image, sql, command, place string) {
 
 func storyImage(t *testing.T) (*fixture, string) {
 	conn := memoryConn(t)
-	db := store.On(conn)
-	t.Cleanup(func() { db.Close() })
-	f := on(t, db)
+	f := onConn(t, conn)
 	f.story()
 	image, err := conn.(interface{ Serialize() ([]byte, error) }).Serialize()
 	must(t, err)

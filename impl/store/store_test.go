@@ -60,7 +60,8 @@ func TestNewFileIsPrivateAndDurable(t *testing.T) {
 	must(t, f.CopyTo(path+".copy"))
 	for _, suffix := range []string{"", "-wal", "-shm", ".copy"} {
 		info, err := os.Stat(path + suffix)
-		if must(t, err); info.Mode().Perm() != 0o600 {
+		must(t, err)
+		if info.Mode().Perm() != 0o600 {
 			t.Errorf("%s has mode %v", info.Name(), info.Mode())
 		}
 	}
