@@ -100,6 +100,9 @@ var errScanFirst = errors.New("the command must scan a snapshot first")
 
 // Execute runs a leased job against the Brain, at most once (L5). A refusal by
 // the Brain is a receipt with a Code, not an error.
+//
+// A verification is too long to hold the write lock. Its first transaction only
+// checks the lease; it then scans a snapshot, and runs the transaction again to conclude.
 func (b *Bridge) Execute(fence protocol.Fence) (protocol.Receipt, error) {
 	var receipt protocol.Receipt
 	var verifier, scanned *brain.Verifier
@@ -116,7 +119,8 @@ func (b *Bridge) Execute(fence protocol.Fence) (protocol.Receipt, error) {
 			receipt = *stored
 			return nil
 		}
-		switch verifier = brain.VerifierFor(protocol.CommandNamed(args[0])); {
+		verifier = brain.VerifierFor(protocol.CommandNamed(args[0]))
+		switch {
 		case verifier == nil:
 			receipt = brain.Run(tx, now, fence.JobID, args)
 		case scanned == nil:

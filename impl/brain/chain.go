@@ -130,7 +130,7 @@ func (h *hasher) sum() [sha256.Size]byte {
 	return sum
 }
 
-// event returns the hash that protocol.Event defines.
+// event returns the hash that B2 defines.
 func (h *hasher) event(previous string, e *protocol.Event) string {
 	h.buffer = slices.Grow(h.buffer, 256+len(e.Body))
 	for _, field := range [...]string{

@@ -10,7 +10,8 @@ func (s *selector) sortNew() {
 	for row := range s.tx.Rows(`SELECT seq, created_at, op, payload_json FROM bridge_waiting WHERE lane = 'unsorted'`) {
 		job := entry{age: age{created: row.Time(1), seq: row.Int(0)}}
 		job.kind, job.agent = classify(row.Text(2), row.Text(3))
-		if jobs = append(jobs, job); len(jobs) == maxMoves {
+		jobs = append(jobs, job)
+		if len(jobs) == maxMoves {
 			break
 		}
 	}

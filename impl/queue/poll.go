@@ -28,14 +28,14 @@ func Poll(tx *store.Tx, now protocol.Time, poll protocol.Poll) (reply protocol.P
 	writer, epoch, transport, attempts := protocol.Writer(row.Text(0)), row.Int(1), row.Int(2), row.Int(3)
 	backlog := backlog{expired: row.Bool(4), unsorted: row.Bool(5), behind: row.Bool(6), unpaired: row.Bool(7)}
 
-	if poll.Writer != writer { // L1.1
+	if poll.Writer != writer { // L1, step 1
 		return protocol.Polled{Outcome: protocol.NotWriter}, true
 	}
-	if backlog.expired { // L1.2
+	if backlog.expired { // L1, step 2
 		sweep(tx, now)
 		backlog.unpaired = true // It may have ended a registration.
 	}
-	switch held := leasesOf(tx, poll.Worker); { // L1.3, L2
+	switch held := leasesOf(tx, poll.Worker); { // L1, steps 3 and 4; L2
 	case held > 1:
 		return protocol.Polled{Outcome: protocol.Conflict}, true
 	case held == 1:
@@ -43,14 +43,14 @@ func Poll(tx *store.Tx, now protocol.Time, poll protocol.Poll) (reply protocol.P
 	}
 	selector := selector{tx: tx}
 	job := selector.next(backlog)
-	if job == nil { // L1.4
+	if job == nil { // L1, step 5
 		return protocol.Polled{Outcome: protocol.Empty}, !selector.exhausted()
 	}
-	if failure := check(tx, job, writer); failure.Code != "" { // L1.5
+	if failure := check(tx, job, writer); failure.Code != "" { // L1, step 6
 		failJob(tx, now, job.seq, failure)
 		return protocol.Polled{Outcome: protocol.Rejected, JobID: job.id}, true
 	}
-	lease := protocol.Lease{ // L1.6, L3
+	lease := protocol.Lease{ // L1, step 7; L3
 		ExpiresAt: now + protocol.QueueLeaseSeconds, Op: job.op, Payload: job.payload,
 		Fence: protocol.Fence{
 			JobID: job.id, Worker: poll.Worker, Instance: poll.Instance, Attempt: attempts + 1,

@@ -22,7 +22,7 @@ var errClosed = errors.New("the database is closed")
 type Group struct {
 	queueMu sync.Mutex
 	queue   []*write
-	led     bool
+	led     bool // Whether a writer is leading a batch.
 
 	connMu sync.Mutex
 	conn   *Conn // Nil once closed.
@@ -45,7 +45,8 @@ func (g *Group) Write(do func(*Tx) error) error {
 	w := &write{do: do, wake: make(chan bool, 1)}
 	g.queueMu.Lock()
 	follow := g.led
-	if g.led = true; follow {
+	g.led = true
+	if follow {
 		g.queue = append(g.queue, w)
 	}
 	g.queueMu.Unlock()
@@ -73,10 +74,11 @@ func (g *Group) Read(do func(*Tx) error) error {
 func (g *Group) Close() error {
 	g.connMu.Lock()
 	defer g.connMu.Unlock()
-	conn := g.conn
-	if g.conn = nil; conn == nil {
+	if g.conn == nil {
 		return nil
 	}
+	conn := g.conn
+	g.conn = nil
 	return conn.Close()
 }
 

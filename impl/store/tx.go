@@ -123,7 +123,8 @@ func (tx *Tx) bind(query string, args []any) *statement {
 		case protocol.Time:
 			arg = int64(value)
 		case protocol.Text:
-			if arg = nil; value != "" {
+			arg = nil
+			if value != "" {
 				arg = string(value)
 			}
 		}

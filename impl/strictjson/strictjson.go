@@ -90,7 +90,8 @@ func (r *Reader) token(kind jsontext.Kind, name string) jsontext.Token {
 	if err == nil && token.Kind() == kind {
 		return token
 	}
-	if r.err = err; err == nil || errors.Is(err, io.EOF) {
+	r.err = err
+	if err == nil || errors.Is(err, io.EOF) {
 		r.err = fmt.Errorf("want %s at byte %d", name, r.decoder.InputOffset())
 	}
 	return jsontext.Null
