@@ -29,7 +29,7 @@ var fixedParts = []struct {
 		`state IS NULL OR state NOT IN ('READY', 'LEASED')`, `id = ?`, false},
 	{"qualified command", `SELECT command, evidence FROM bridge_qualified`, `true`, `command = ?`, false},
 	{"receipt of job", `SELECT * FROM bridge_receipts`, `true`, `job_id = ?`, false},
-	{"definition of", `SELECT name, sql FROM sqlite_schema`,
+	{"definition of", `SELECT name, type, tbl_name, sql FROM sqlite_schema`,
 		`tbl_name LIKE 'bridge%' OR tbl_name LIKE 'brain%' OR tbl_name LIKE 'agent_fabric%'`, `name = ? COLLATE NOCASE`, true},
 }
 

@@ -121,8 +121,11 @@ func TestDamageOutsideTheChainIsRefused(t *testing.T) {
 		"the result":                      `its finished job "c"`,
 		string(protocol.CodeUnknownAgent): `receipt of job "c"`,
 		"a job is never deleted":          `definition of "bridge_jobs_delete"`,
+		"tablebrain_events":               `definition of "brain_events"`, // SQLite itself takes "Table" for a table.
 	} {
-		must(t, os.WriteFile(path, []byte(strings.ReplaceAll(string(sound), text, "X"+text[1:])), 0o600))
+		rotten := []byte(text)
+		rotten[0] ^= 'a' - 'A'
+		must(t, os.WriteFile(path, []byte(strings.ReplaceAll(string(sound), text, string(rotten))), 0o600))
 		if err := live.Verify(path); err == nil || !strings.Contains(err.Error(), place) {
 			t.Errorf("with %s damaged: %v", text, err)
 		}
