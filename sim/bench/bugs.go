@@ -21,6 +21,7 @@ import (
 const (
 	searchBudget = 30 * time.Second
 	hangAfter    = 4 * searchBudget // rapid shrinks for up to another 30 s, and cannot report a hang.
+	crashed      = 2                // How a Go program exits after a panic or a fatal error.
 )
 
 // hunt is the CPU seconds from the start of a program to its shrunk counterexample. Zero is a miss.
@@ -125,9 +126,12 @@ func (m *match) hunt(bug planted.Bug, budget time.Duration) (h hunt, err error) 
 	ctx, cancel := context.WithTimeout(m.ctx, hangAfter)
 	defer cancel()
 	u, err = account(m.command(ctx, program{path: string(plain)}.with(oneCore, roomyHeap), "-test.run", "TestRapid", "-seed", seed, "-for", budget.String()))
-	if strings.Contains(u.stdout, "--- FAIL") {
+	switch {
+	case strings.Contains(u.stdout, "--- FAIL"):
 		h.peer = u.cpu
-	} else if err != nil && ctx.Err() == nil {
+	case ctx.Err() != nil, len(patched) > 0 && u.exit == crashed:
+		// A bug that hangs or kills the test leaves no counterexample.
+	case err != nil:
 		return h, err
 	}
 	return h, m.ctx.Err()
