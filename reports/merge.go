@@ -98,8 +98,8 @@ func (id identity) differences(want identity) string {
 	return strings.Join(found, "; ")
 }
 
-// share is how many of the planned seeds fall to this shard.
-func (p Plan) share() int64 {
+// Share is how many of the planned seeds fall to this shard.
+func (p Plan) Share() int64 {
 	share := p.Seeds / int64(p.Shards)
 	if int64(p.Shard) <= p.Seeds%int64(p.Shards) {
 		share++
@@ -152,7 +152,7 @@ func (m *merger) addShard(dir string, run *Run) {
 	}
 	c.dirs[plan.Shard] = dir
 
-	switch share := plan.share(); {
+	switch share := plan.Share(); {
 	case plan.Seeds == 0 && run.Seeds == 0:
 		m.problem("%s is truncated: it ran no seed", name)
 	case plan.Seeds > 0 && run.Seeds < share:

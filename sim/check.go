@@ -80,7 +80,7 @@ func newCheck(options Options) *check {
 	plan := &reports.Plan{First: first, Seeds: options.Seeds, Shard: cmp.Or(options.Shard, 1), Shards: cmp.Or(options.Shards, 1)}
 	c.run.Plan = plan
 	if options.Seeds > 0 {
-		c.share = (options.Seeds + int64(plan.Shards-plan.Shard)) / int64(plan.Shards)
+		c.share = plan.Share()
 	}
 	return c
 }
