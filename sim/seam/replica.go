@@ -49,7 +49,6 @@ func (r *replicas) take() (*replica, error) {
 	if err != nil {
 		return nil, err
 	}
-	db.direct = true
 	return &replica{db, store.On(db.conn)}, nil
 }
 
