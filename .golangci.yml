@@ -45,7 +45,7 @@ linters:
           allow: [bridgecheck/model/protocol, bridgecheck/scenarios, bridgecheck/reports]
           deny: [{pkg: bridgecheck/, desc: reports import only the vocabulary and scenarios}]
         rapid:
-          files: ["!$test", "!**/sim/bench/**"]
+          files: ["!$test", "!**/internal/bench/**"]
           deny: [{pkg: pgregory.net/rapid, desc: it registers flags and needs testing.Init}]
   exclusions:
     presets: [std-error-handling]

@@ -20,7 +20,7 @@ build: ## Put both programs in bin/.
 lint: ## Needs golangci-lint, actionlint and Deno, which .ci/run installs.
 	go vet ./...
 	golangci-lint run ./...
-	cd sim/bench && go vet ./... && golangci-lint run ./...
+	cd internal/bench && go vet ./... && golangci-lint run ./...
 	deno check --no-remote --no-config --no-lock --import-map sim/valtown/runtime/import_map.json $$(git ls-files '*.ts')
 	actionlint
 
@@ -28,16 +28,16 @@ explore: build ## Search the bounded configurations exhaustively.
 	bin/bridgecheck explore $(ARGS)
 
 mutants: ## Plant each bug of the catalogue, and expect the harness to catch it.
-	@go run ./sim/mutants/run $(ARGS)
+	@go run ./internal/mutants/run $(ARGS)
 
 mutation: ## Make every small change to the decision code, and expect each to be caught or explained.
-	@go run ./sim/mutants/mechanical $(ARGS)
+	@go run ./internal/mutants/mechanical $(ARGS)
 
 torture: ## The long form of the tests on real processes and disks.
-	go test ./sim/torture -long -v -count=1 -timeout 15m
+	go test ./internal/torture -long -v -count=1 -timeout 15m
 
 bench: ## Measure against the peers, and write out/bench.json. Needs Spin and gcc.
-	go -C sim/bench run . $(ARGS)
+	go -C internal/bench run . $(ARGS)
 
 dist: ## Archive the committed source, with both programs built for this machine.
 	rm -rf dist && mkdir -p dist/bridgecheck

@@ -6,12 +6,12 @@ import (
 	"runtime/debug"
 	"time"
 
+	"bridgecheck/internal/audit"
+	"bridgecheck/internal/audit/source"
+	"bridgecheck/internal/audit/spelling"
 	"bridgecheck/model/protocol"
 	"bridgecheck/reports"
 	"bridgecheck/sim"
-	"bridgecheck/sim/audit"
-	"bridgecheck/sim/audit/source"
-	"bridgecheck/sim/audit/spelling"
 )
 
 type auditCmd struct {

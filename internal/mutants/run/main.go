@@ -1,0 +1,101 @@
+// Command run plants each bug of the catalogue, and fails unless the harness catches them all.
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"bridgecheck/internal/mutants"
+	"bridgecheck/properties/planted"
+	"bridgecheck/reports"
+)
+
+type cli struct {
+	Bug    []string      `placeholder:"NAME" help:"Plant only these bugs."`
+	List   bool          `help:"List the bugs, and run nothing."`
+	Seed   *uint64       `placeholder:"FIRST" help:"The first seed of every search (default: random)."`
+	Budget time.Duration `default:"60s" placeholder:"D" help:"How long to search before a bug counts as a survivor (default: ${default})."`
+	Out    string        `default:"out/mutants" placeholder:"DIR" help:"The folder for the record (default: ${default})."`
+}
+
+func main() {
+	var c cli
+	kong.Parse(&c, kong.Name("go run ./internal/mutants/run"), kong.Description("Plants bugs in impl, and fails unless the harness catches them all."))
+	mutants.Main("mutants", c.run)
+}
+
+func (c *cli) run(ctx context.Context) (passed bool, err error) {
+	hunt := mutants.Hunt{Whole: len(c.Bug) == 0, First: 1 + rand.Uint64N(999_999_999), Budget: c.Budget, Out: c.Out, Log: os.Stderr}
+	if hunt.Bugs, err = c.chosen(); err != nil {
+		return false, err
+	}
+	if c.List {
+		for _, bug := range hunt.Bugs {
+			fmt.Printf("%-32s %s  %s\n", bug.Name, bug.Rule, bug.Why)
+		}
+		return true, nil
+	}
+	if hunt.Root, err = mutants.Root(ctx); err != nil {
+		return false, err
+	}
+	if c.Seed != nil {
+		hunt.First = *c.Seed
+	}
+	fmt.Printf("first seed %d (repeat with --seed %[1]d)\n", hunt.First)
+	run, err := hunt.Run(ctx)
+	if err != nil {
+		return false, err
+	}
+	reports.Text(os.Stdout, run)
+	name := "NAME"
+	if len(c.Bug) == 1 {
+		name = c.Bug[0]
+	}
+	fmt.Println("a bug's shrunk failure:", filepath.Join(c.Out, "bugs", name, "report.html"))
+	summarize(run.Bugs)
+	return run.Verdict == reports.Pass, reports.Write(c.Out, run)
+}
+
+func (c *cli) chosen() ([]planted.Bug, error) {
+	bugs, err := planted.Catalogue()
+	if err != nil || len(c.Bug) == 0 {
+		return bugs, err
+	}
+	for _, name := range c.Bug {
+		if !slices.ContainsFunc(bugs, func(bug planted.Bug) bool { return bug.Name == name }) {
+			return nil, fmt.Errorf("--bug: there is no bug %q; --list prints their names", name)
+		}
+	}
+	return slices.DeleteFunc(bugs, func(bug planted.Bug) bool { return !slices.Contains(c.Bug, bug.Name) }), nil
+}
+
+func summarize(bugs []reports.Bug) {
+	var seconds []float64
+	var steps []int
+	caught, troubled := 0, 0
+	for _, bug := range bugs {
+		if bug.CaughtBy != "" {
+			caught++
+		}
+		if bug.Troubled {
+			troubled++
+		}
+		if bug.Steps > 0 { // Or else a test caught it, or nothing did.
+			seconds, steps = append(seconds, bug.Seconds), append(steps, bug.Steps)
+		}
+	}
+	if n := len(steps); n > 0 {
+		slices.Sort(seconds)
+		slices.Sort(steps)
+		fmt.Printf("found and shrunk in %.2f s at the median, %.2f s at worst; %d steps at the median, %d at most; %d with a pause or a fault\n",
+			seconds[n/2], seconds[n-1], steps[n/2], steps[n-1], troubled)
+	}
+	fmt.Printf("caught %d of %d\n", caught, len(bugs))
+}
