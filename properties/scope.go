@@ -48,6 +48,17 @@ func (s Scope) Describe(p Property) Property {
 	return p
 }
 
+// Summary says in a few words how much the scope checks. It is empty for Whole.
+func (s Scope) Summary() string {
+	switch s {
+	case Strict:
+		return "the transport only, not the Brain"
+	case Given:
+		return "the transport's given rules only, not the Brain or our choices"
+	}
+	return ""
+}
+
 // Omissions lists what the scope leaves unchecked.
 func (s Scope) Omissions() []string {
 	const beyond = "all but the transport: the Brain and execution (B, L5, L6), changes of writer, health and durability (A, D6), heartbeats (H) and the client (C)"

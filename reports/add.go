@@ -18,10 +18,12 @@ const (
 func (r *Run) Add(other *Run) {
 	r.Seeds += other.Seeds
 	r.Steps += other.Steps
+	r.StepsBy.add(other.StepsBy)
 	r.WallSeconds = max(r.WallSeconds, other.WallSeconds)
 	r.Digest.Add(other.Digest)
 	r.Properties = fold(r.Properties, other.Properties, func(p Property) string { return p.ID }, func(sum *Property, p Property) {
 		sum.Exercised += p.Exercised
+		sum.ExercisedBy.add(p.ExercisedBy)
 		sum.Violations += p.Violations
 	})
 	r.Faults = addCounts(r.Faults, other.Faults)
@@ -32,6 +34,29 @@ func (r *Run) Add(other *Run) {
 	r.Scenarios = append(r.Scenarios, other.Scenarios...)
 	r.Traces = append(r.Traces, other.Traces...)
 	r.addFailures(other.Failures)
+}
+
+// Attribute credits all of r's counts to a scenario, to the laws, or else to the search. Call it on each part before Add.
+func (r *Run) Attribute(scenario, laws bool) {
+	from := func(count int64) Sources {
+		switch {
+		case scenario:
+			return Sources{Scenarios: count}
+		case laws:
+			return Sources{Laws: count}
+		}
+		return Sources{Search: count}
+	}
+	r.StepsBy = from(r.Steps)
+	for i := range r.Properties {
+		r.Properties[i].ExercisedBy = from(r.Properties[i].Exercised)
+	}
+}
+
+func (s *Sources) add(other Sources) {
+	s.Search += other.Search
+	s.Scenarios += other.Scenarios
+	s.Laws += other.Laws
 }
 
 // fold adds each of more to the element of sums with its name, or appends it.

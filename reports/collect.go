@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path"
@@ -51,7 +50,6 @@ func (f *Failure) moveTo(file string) {
 // Collect copies the failure files of a merged run into dir, and points their
 // replay commands there.
 func Collect(dir string, run *Run) error {
-	taken := map[string][]byte{}
 	for i := range run.Failures {
 		failure := &run.Failures[i]
 		name, saved := failure.savedName()
@@ -62,18 +60,10 @@ func Collect(dir string, run *Run) error {
 		if err != nil {
 			return err
 		}
-		if other, used := taken[name]; used && !bytes.Equal(other, content) {
-			name = fmt.Sprintf("%d-%s", i, name)
-		}
-		taken[name] = content
-		file := filepath.Join(dir, failuresDir, name)
-		if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
+		failure.moveTo(filepath.Join(dir, failuresDir, name))
+		if err := failure.Save(content); err != nil {
 			return err
 		}
-		if err := replaceFile(file, content); err != nil {
-			return err
-		}
-		failure.moveTo(file)
 	}
 	return nil
 }

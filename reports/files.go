@@ -14,23 +14,22 @@ import (
 
 const recordName = "run.json"
 
-var renderings = []struct {
+// rendering is one of the files that Write makes.
+type rendering struct {
 	name   string
 	render func(io.Writer, *Run) error
-}{{recordName, record}, {"report.html", html}, {"junit.xml", junit}, {"summary.md", markdown}}
-
-// Clear removes what Write put in dir, so that a run that is killed leaves no earlier verdict to be taken for its own.
-func Clear(dir string) error {
-	for _, file := range renderings {
-		if err := os.Remove(filepath.Join(dir, file.name)); err != nil && !errors.Is(err, os.ErrNotExist) {
-			return err
-		}
-	}
-	return nil
+	ours   func(content []byte) bool
 }
 
-// Write puts report.html, junit.xml, summary.md and run.json in dir. Each
-// replaces its predecessor atomically, and one that fails does not stop the rest.
+var renderings = []rendering{
+	{recordName, record, recordForm.Match}, {"report.html", html, isPage}, {"junit.xml", junit, isJUnit}, {"summary.md", markdown, isSummary},
+}
+
+// RecordFile is the path of the run.json in dir.
+func RecordFile(dir string) string { return filepath.Join(dir, recordName) }
+
+// Write puts report.html, junit.xml, summary.md and run.json in dir. Each replaces its
+// predecessor atomically, but no file that bridgecheck did not write. One that fails does not stop the rest.
 func Write(dir string, run *Run) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
@@ -39,7 +38,7 @@ func Write(dir string, run *Run) error {
 	for _, file := range renderings {
 		var content bytes.Buffer
 		path := filepath.Join(dir, file.name)
-		err := file.render(&content, run)
+		err := errors.Join(file.replaceable(path, nil), file.render(&content, run))
 		if err == nil {
 			err = replaceFile(path, content.Bytes())
 		}
@@ -73,21 +72,38 @@ func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
 func replaceFile(path string, content []byte) error {
 	// Not os.CreateTemp: its mode ignores the umask, and would hide a report from the CI step that uploads it.
 	temporary := path + "." + rand.Text() + ".tmp"
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
+	if err := createFile(temporary, content); err != nil {
 		return err
 	}
 	defer os.Remove(temporary)
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	return os.Rename(temporary, path)
+}
+
+// createFile writes a new file. It fails if anything has the name, even a link that leads nowhere.
+func createFile(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
 		return err
 	}
-	return os.Rename(temporary, path)
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
+
+func readStart(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit))
 }
 
 // Read reads the run.json in dir.
 func Read(dir string) (*Run, error) {
-	path := filepath.Join(dir, recordName)
+	path := RecordFile(dir)
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err

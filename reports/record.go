@@ -23,6 +23,11 @@ type Run struct {
 	Subject string  `json:"subject"` // What was checked: "impl", a target, a preset or a file.
 	Build   string  `json:"build"`   // Identifies the program that ran. Shards must agree on it.
 	Verdict Verdict `json:"verdict"`
+	// Revision is a hash of the subject's code, if that is not part of the build. Shards must agree on it.
+	Revision string `json:"revision,omitempty"`
+	// Scope says in a few words how much of the subject was checked, if not all of it. The verdict's line repeats it.
+	Scope string   `json:"scope,omitempty"`
+	Only  []string `json:"only,omitempty"` // The invariants that were asked for, if not all.
 	// Why the run could not finish its job: an interrupt, a budget, a lost shard, a fault of the harness.
 	Problems   []string `json:"problems,omitempty"`
 	NotChecked []string `json:"not_checked,omitempty"` // What was left out on purpose.
@@ -30,6 +35,7 @@ type Run struct {
 	Plan        *Plan   `json:"plan,omitempty"`
 	Seeds       int64   `json:"seeds"`
 	Steps       int64   `json:"steps"` // Operations checked.
+	StepsBy     Sources `json:"steps_by,omitzero"`
 	WallSeconds float64 `json:"wall_seconds"`
 	Digest      Digest  `json:"digest"`
 
@@ -57,12 +63,20 @@ type Plan struct {
 
 // Property is an invariant, and how it fared.
 type Property struct {
-	ID         string            `json:"id"`
-	Rules      []protocol.RuleID `json:"rules"`
-	Promise    string            `json:"promise"`
-	Premise    string            `json:"premise"`
-	Exercised  int64             `json:"exercised"` // The times that its premise held.
-	Violations int64             `json:"violations"`
+	ID          string            `json:"id"`
+	Rules       []protocol.RuleID `json:"rules"`
+	Promise     string            `json:"promise"`
+	Premise     string            `json:"premise"`
+	Exercised   int64             `json:"exercised"` // The times that its premise held.
+	ExercisedBy Sources           `json:"exercised_by,omitzero"`
+	Violations  int64             `json:"violations"`
+}
+
+// Sources splits a count by where its steps came from. It is zero in a record that does not tell them apart.
+type Sources struct {
+	Search    int64 `json:"search"` // The runs that seeds generated.
+	Scenarios int64 `json:"scenarios"`
+	Laws      int64 `json:"laws"`
 }
 
 // Count is how often something happened.

@@ -57,7 +57,7 @@ func Check(ctx context.Context, options Options) *reports.Run {
 	if ctx.Err() != nil {
 		c.run.Problems = append(c.run.Problems, "interrupted before the end")
 	}
-	if options.SeedsOnly {
+	if options.SeedsOnly && c.run.Plan.Shard == 1 {
 		c.run.NotChecked = append(c.run.NotChecked, "the written scenarios and the laws")
 	}
 	return c.conclude()

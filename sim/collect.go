@@ -27,6 +27,7 @@ type collector struct {
 
 func (c *collector) begin(command string, subject Subject, out string) {
 	c.run = &reports.Run{Format: reports.Format, Command: command, Subject: subject.name(), NotChecked: subject.Scope().Omissions()}
+	c.run.Scope, c.run.Only = subject.Scope().Summary(), subject.Only
 	c.subject = subject
 	c.out, c.started, c.unsaved = out, time.Now(), map[string][]scenarios.Step{}
 }
@@ -55,6 +56,7 @@ func (c *collector) do(p *process, req request) {
 		found.Replay = c.subject.replayCommand(found.File)
 		result.Run.Failures = append(result.Run.Failures, found.Failure)
 	}
+	result.Run.Attribute(req.Scenario != nil, req.Laws)
 	c.run.Add(&result.Run)
 	c.broken = c.broken || result.Stop
 	for file := range c.unsaved {
@@ -74,9 +76,9 @@ func countViolation(run *reports.Run, property string) {
 
 // conclude saves the failure files, and judges the record.
 func (c *collector) conclude() *reports.Run {
-	for _, failure := range c.run.Failures {
+	for i, failure := range c.run.Failures {
 		if steps, unsaved := c.unsaved[failure.File]; unsaved {
-			if err := c.save(failure, steps); err != nil {
+			if err := c.save(&c.run.Failures[i], steps); err != nil {
 				c.run.Problems = append(c.run.Problems, fmt.Sprint("a failure could not be saved: ", err))
 			}
 		}
@@ -86,15 +88,12 @@ func (c *collector) conclude() *reports.Run {
 	return c.run
 }
 
-func (c *collector) save(failure reports.Failure, steps []scenarios.Step) error {
+func (c *collector) save(failure *reports.Failure, steps []scenarios.Step) error {
 	scenario := scenarios.Scenario{Steps: steps, Target: c.subject.words(), Notes: []string{fmt.Sprintf("Seed %d broke %s: %s", failure.Seed, failure.Property, failure.Message)}}
 	if i := slices.IndexFunc(c.run.Properties, func(p reports.Property) bool { return p.ID == failure.Property }); i >= 0 {
 		scenario.Rules = c.run.Properties[i].Rules
 	}
-	if err := os.MkdirAll(filepath.Dir(failure.File), 0o777); err != nil {
-		return err
-	}
-	return os.WriteFile(failure.File, []byte(scenario.String()), 0o666)
+	return failure.Save([]byte(scenario.String()))
 }
 
 // Build identifies this program, so that shards of different builds are not merged.

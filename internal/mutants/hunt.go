@@ -50,9 +50,8 @@ type mutant struct {
 // does not apply or build, or the source fails without any bug.
 func (h *Hunt) Run(ctx context.Context) (*reports.Run, error) {
 	started := time.Now()
-	// A hunt that stops early must not leave an earlier verdict to be taken for its own.
-	if err := reports.Clear(h.Out); err != nil {
-		return nil, err
+	if err := h.clear(); err != nil {
+		return nil, fmt.Errorf("--out: %w", err)
 	}
 	var stale error
 	for _, bug := range h.Bugs {
@@ -77,6 +76,22 @@ func (h *Hunt) Run(ctx context.Context) (*reports.Run, error) {
 	h.run.WallSeconds = time.Since(started).Seconds()
 	h.run.Judge()
 	return h.run, nil
+}
+
+// clear removes the records that the hunt will write, so that one that stops early leaves no earlier
+// verdict to be taken for its own. If any of their files is not bridgecheck's, it removes nothing.
+func (h *Hunt) clear() (err error) {
+	dirs := []string{h.Out, filepath.Join(h.Out, "no-bug")}
+	for _, bug := range h.Bugs {
+		dirs = append(dirs, filepath.Join(h.Out, "bugs", bug.Name))
+	}
+	for _, dir := range dirs {
+		err = errors.Join(err, reports.Writable(dir))
+	}
+	for i := 0; i < len(dirs) && err == nil; i++ {
+		err = reports.Clear(dirs[i])
+	}
+	return err
 }
 
 // begin checks the source as it stands. If that failed, every bug would seem to be caught.
@@ -161,9 +176,6 @@ func (h *Hunt) huntAll(ctx context.Context, mutants []mutant) error {
 
 func (h *Hunt) search(ctx context.Context, m mutant, result *reports.Bug) error {
 	out := filepath.Join(h.Out, "bugs", m.Name)
-	if err := os.RemoveAll(out); err != nil {
-		return err
-	}
 	run, err := m.program.Search(ctx, out, h.First, h.Budget)
 	if err != nil {
 		return err

@@ -3,7 +3,6 @@ package explore
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -146,15 +145,11 @@ func (r *record) save(property reports.Property, found *counterexample) {
 		Property: property.ID, Steps: len(found.steps), Message: found.Message,
 		Trace: &reports.Trace{Title: property.ID, Frames: found.frames},
 	}
-	file := filepath.Join(r.options.Out, "failures", property.ID+"-explore"+scenarios.Extension)
-	err := os.MkdirAll(filepath.Dir(file), 0o777)
-	if err == nil {
-		err = os.WriteFile(file, []byte(scenario.String()), 0o666)
-	}
-	if err != nil {
+	failure.File = filepath.Join(r.options.Out, "failures", property.ID+"-explore"+scenarios.Extension)
+	failure.Replay = "bridgecheck replay " + reports.ShellWord(failure.File)
+	if err := failure.Save([]byte(scenario.String())); err != nil {
 		r.problem("saving a counterexample: %v", err)
-	} else {
-		failure.File, failure.Replay = file, "bridgecheck replay "+reports.ShellWord(file)
+		failure.File, failure.Replay = "", ""
 	}
 	r.Failures = append(r.Failures, failure)
 }
