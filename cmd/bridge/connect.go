@@ -17,7 +17,7 @@ import (
 	"bridgecheck/model/protocol"
 )
 
-// startupGrace lets a command follow "bridge serve &" at once.
+// startupGrace lets a command follow "bridge serve &" at once, and lets one server announce itself after another has gone.
 const startupGrace = 3 * time.Second
 
 // address is the flag of each command that talks to a server.

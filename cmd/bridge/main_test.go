@@ -30,6 +30,14 @@ func TestScripts(t *testing.T) {
 					ts.Fatalf("got %v, want exit status %s", err, args[0])
 				}
 			},
+			// changes FILE OLD waits until FILE differs from the file OLD.
+			"changes": func(ts *testscript.TestScript, _ bool, args []string) {
+				for deadline := time.Now().Add(time.Minute); ts.ReadFile(args[0]) == ts.ReadFile(args[1]); time.Sleep(5 * time.Millisecond) {
+					if time.Now().After(deadline) {
+						ts.Fatalf("%s did not change", args[0])
+					}
+				}
+			},
 			// capture NAME PATTERN sets a variable to the pattern's group in the last output.
 			"capture": func(ts *testscript.TestScript, _ bool, args []string) {
 				match := regexp.MustCompile(args[1]).FindStringSubmatch(ts.ReadFile("stdout"))

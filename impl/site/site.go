@@ -3,6 +3,7 @@
 package site
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -11,9 +12,16 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
+
+	"bridgecheck/impl/pause"
 )
+
+// announceInterval is how often a server looks at the address file. It is well below the time for which a command waits for one.
+const announceInterval = 250 * time.Millisecond
 
 // Site is the path of a database, with links resolved, so that every name of one file gives one set of locks.
 type Site string
@@ -29,7 +37,7 @@ func Of(db string) Site {
 // TokenFile holds the client token of a server that was given none.
 func (s Site) TokenFile() string { return string(s) + ".token" }
 
-// urlFile holds the address of the server that started last.
+// urlFile holds the address of one running server.
 func (s Site) urlFile() string { return string(s) + ".url" }
 
 // Token reads the token file.
@@ -66,23 +74,49 @@ func (s Site) URL() (string, error) {
 	return readLine(s.urlFile())
 }
 
-// Announce writes the address file, and keeps it locked as a sign of life.
-// The returned function removes it, unless another server has replaced it.
+// Announce puts a server's address in the address file, in place of any other. Until withdraw is called,
+// it does so again whenever the file names no running server, because the one that came later has stopped or died.
 func (s Site) Announce(url string) (withdraw func(), err error) {
-	var lock *flock.Flock
+	lock, err := s.writeURL(url)
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for pause.Sleep(ctx, announceInterval) == nil {
+			if _, err := s.URL(); !errors.Is(err, fs.ErrNotExist) {
+				continue
+			}
+			if next, err := s.writeURL(url); err == nil { // After a failure, the next round tries again.
+				_ = lock.Close()
+				lock = next
+			}
+		}
+	})
+	return func() {
+		stop()
+		watching.Wait()
+		if current, _ := s.URL(); current == url {
+			_ = os.Remove(s.urlFile())
+		}
+		_ = lock.Close()
+	}, nil
+}
+
+// writeURL replaces the address file by one that stays locked, as a sign of life, until the lock is closed.
+func (s Site) writeURL(url string) (lock *flock.Flock, err error) {
 	err = publish(s.urlFile(), []byte(url+"\n"), func(from, to string) error {
 		lock = flock.New(from)
 		if err := lock.Lock(); err != nil {
 			return err
 		}
-		return os.Rename(from, to)
-	})
-	return func() {
-		if current, _ := s.URL(); current == url {
-			_ = os.Remove(s.urlFile())
+		if err := os.Rename(from, to); err != nil {
+			return errors.Join(err, lock.Close())
 		}
-		_ = lock.Close()
-	}, err
+		return nil
+	})
+	return lock, err
 }
 
 // Use takes the shared lock that is held while the database is open.
