@@ -84,7 +84,7 @@ type replicaCmd struct {
 
 type makeCmd struct {
 	File    string `arg:"" help:"Where the copy goes."`
-	Replace bool   `help:"Overwrite the file, once the new copy is verified, unless it has a history that the database lacks."`
+	Replace bool   `help:"Overwrite the file if it is an earlier copy of this store, once the new copy is verified."`
 }
 
 func (makeCmd) Help() string { return example("bridge replica make /backup/bridge.db --replace") }

@@ -35,12 +35,12 @@ var fixedParts = []struct {
 
 // compared is a copy that reads as damaged if it contradicts the store.
 type compared struct {
-	*store.File
+	store.DB
 	canonical store.DB
 }
 
 func (c compared) Read(do func(*store.Tx) error) error {
-	return c.File.Read(func(copied *store.Tx) error {
+	return c.DB.Read(func(copied *store.Tx) error {
 		if err := do(copied); err != nil {
 			return err
 		}

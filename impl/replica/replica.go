@@ -44,18 +44,19 @@ func Open(db string) (*Live, error) {
 // Close closes the database, and then lets a restore have it.
 func (l *Live) Close() error { return errors.Join(l.file.Close(), l.lock.Close()) }
 
-// Make copies the store to path, and verifies the copy. A file that is there
-// already goes only if replace is set, and only once the new copy is verified.
-// One with a history that the store lacks never does.
+// Make copies the store to path, and verifies the copy. A file that is there already goes only
+// if replace is set, if it is an earlier copy of this store, and once the new copy is verified.
 func (l *Live) Make(path string, replace bool) error {
 	name, err := nameOf(path, l.path)
 	if err != nil {
 		return err
 	}
-	if err := notFolder(path); err != nil {
+	if err := regular(path); err != nil {
 		return err
 	}
-	if _, err := os.Lstat(path); err == nil && !replace {
+	_, err = os.Lstat(path)
+	exists := err == nil
+	if exists && !replace {
 		return fmt.Errorf("%s exists: pass --replace to overwrite it", path)
 	}
 	if _, err := os.Lstat(path + "-wal"); err == nil {
@@ -64,43 +65,45 @@ func (l *Live) Make(path string, replace bool) error {
 	if _, err := os.Stat(filepath.Dir(path)); err != nil {
 		return fmt.Errorf("no folder for the copy: %w", err)
 	}
-	if err := l.supersedes(path); err != nil {
-		return err
+	if exists {
+		if err := l.supersedes(path); err != nil {
+			return refusal("%s is left as it is, because it is not shown to be an earlier copy of this store: %v. "+
+				"If you do not need it, delete it first", path, err)
+		}
 	}
 	fresh := scratchName(name)
 	defer os.Remove(fresh)
 	if err := l.file.CopyTo(fresh); err != nil {
 		return err
 	}
-	if err := verify(l.file, name, fresh); err != nil {
+	if err := verify(l.file, l.path, name, fresh); err != nil {
 		return err
 	}
 	if err := store.Rename(fresh, name); err != nil {
-		_ = verify(l.file, name, name) // The record must describe the file that is there.
+		_ = verify(l.file, l.path, name, name) // The record must describe the file that is there.
 		return err
 	}
 	return nil
 }
 
-// supersedes refuses a file that is a store, and not an earlier state of this one. After a
-// database is lost, a server makes an empty one, whose scheduled copy must not take the place of the backup.
+// supersedes returns nil only if the file holds an earlier state of this store. A file that cannot be read may be anyone's,
+// and one that differs may be the last good copy: after a database is lost, a server makes an empty one in its place.
 func (l *Live) supersedes(path string) error {
-	var old summary
-	file, err := store.OpenReadOnly(path)
-	if err == nil {
-		err = errors.Join(file.Read(func(tx *store.Tx) error { old = summarize(tx); return nil }), file.Close())
-	}
+	old, err := openCopy(path, l.path)
 	if err != nil {
-		return nil //nolint:nilerr // It is absent or unreadable, so nothing could be restored from it.
+		return err
 	}
-	return l.file.Read(func(tx *store.Tx) error {
-		switch now := summarize(tx); {
-		case old.identity != now.identity:
-			return refusal("%s is a copy of another store, and perhaps the only one; to replace it all the same, delete it first", path)
-		case !old.leadsTo(tx, now):
-			return refusal("%s has events or jobs that the database lacks; to replace it all the same, delete it first", path)
-		}
-		return nil
+	defer old.Close()
+	return old.Read(func(copied *store.Tx) error {
+		return l.file.Read(func(canonical *store.Tx) error {
+			switch then, now := summarize(copied), summarize(canonical); {
+			case then.identity != now.identity:
+				return errors.New("it is a copy of another store, and perhaps the only one")
+			case !then.leadsTo(canonical, now):
+				return errors.New("it has events or jobs that the database lacks")
+			}
+			return compare(copied, canonical)
+		})
 	})
 }
 
@@ -110,7 +113,7 @@ func (l *Live) Verify(path string) error {
 	if err != nil {
 		return err
 	}
-	err = verify(l.file, name, path)
+	err = verify(l.file, l.path, name, path)
 	if _, gone := os.Stat(path); errors.Is(gone, fs.ErrNotExist) && errors.As(err, new(*protocol.Refusal)) {
 		return refusal("there is no file %s, so it does not count as a replica", path)
 	}
@@ -128,23 +131,10 @@ func nameOf(path, db string) (string, error) {
 	return filepath.Abs(filepath.Join(string(site.Of(filepath.Dir(path))), filepath.Base(path)))
 }
 
-func notFolder(path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return fmt.Errorf("%s is a folder: name the copy's file", path)
-	}
-	return nil
-}
-
-func openCopy(path string) (*store.File, error) {
-	if err := notFolder(path); err != nil { // SQLite would call it a disk I/O error.
-		return nil, err
-	}
-	return store.OpenReadOnly(path)
-}
-
-func verify(canonical store.DB, name, path string) error {
+// verify checks the copy at path against the store whose file is db, and records the verdict under name.
+func verify(canonical store.DB, db, name, path string) error {
 	bridge := impl.New(canonical, time.Now)
-	file, err := openCopy(path)
+	file, err := openCopy(path, db)
 	if err != nil {
 		return bridge.VerifyReplica(name, unreadable{err})
 	}

@@ -1,6 +1,8 @@
 package replica_test
 
 import (
+	"bytes"
+	"database/sql"
 	"errors"
 	"os"
 	"path/filepath"
@@ -174,5 +176,54 @@ func TestReplacingLosesNoHistory(t *testing.T) {
 			t.Errorf("replacing %s: %v", path, err)
 		}
 	}
-	must(t, errors.Join(os.WriteFile(late, []byte("damaged"), 0o600), live.Make(late, true), live.Make(middle, true)))
+	// The database now has as many jobs as the late copy, but not the same ones.
+	must(t, live.Enqueue(protocol.Enqueue{ID: "not c"}))
+	if err := live.Make(late, true); err == nil || !strings.Contains(err.Error(), `job "c"`) {
+		t.Errorf("replacing a copy with other jobs: %v", err)
+	}
+	must(t, live.Make(middle, true))
+}
+
+func TestOtherFilesAreNeverReplaced(t *testing.T) {
+	db, path := copied(t)
+	sound, err := os.ReadFile(path)
+	must(t, err)
+	for _, c := range []struct {
+		reason, content, script string
+		restorable              bool // A restore takes such a file for a damaged database, and keeps it under another name.
+	}{
+		{reason: "not a bridge's", script: `CREATE TABLE recipes (name)`},
+		{reason: "not a bridge's", script: `PRAGMA journal_mode = WAL; CREATE TABLE recipes (name)`},
+		{reason: "use a newer bridge", content: string(sound), script: `PRAGMA user_version = 999`},
+		{reason: "not a database", content: strings.Repeat("notes\n", 100), restorable: true},
+		{reason: "malformed", content: string(sound[:len(sound)/2]), restorable: true},
+		{reason: "it is empty", restorable: true},
+	} {
+		other := filepath.Join(t.TempDir(), "other.db")
+		must(t, os.WriteFile(other, []byte(c.content), 0o600))
+		if c.script != "" {
+			conn, err := sql.Open("sqlite", other)
+			must(t, err)
+			_, err = conn.Exec(c.script)
+			must(t, errors.Join(err, conn.Close()))
+		}
+		before, err := os.ReadFile(other)
+		must(t, err)
+		live, err := replica.Open(db)
+		must(t, err)
+		attempts := []error{live.Make(other, true), live.Make(other, true)}
+		must(t, live.Close())
+		if !c.restorable {
+			_, err := replica.Restore(other, path)
+			attempts = append(attempts, err)
+		}
+		for i, err := range attempts {
+			if !errors.As(err, new(*protocol.Refusal)) || !strings.Contains(err.Error(), c.reason) {
+				t.Errorf("attempt %d: got %v, want a refusal with %q", i, err, c.reason)
+			}
+		}
+		if after, _ := os.ReadFile(other); !bytes.Equal(before, after) {
+			t.Errorf("%s: the file was changed", c.reason)
+		}
+	}
 }

@@ -52,6 +52,9 @@ func Restore(db, path string) (report Restored, err error) {
 	if err != nil {
 		return report, err
 	}
+	if err := regular(db); err != nil {
+		return report, err
+	}
 	lock, err := at.Own()
 	if err != nil {
 		return report, err
@@ -89,7 +92,7 @@ func Restore(db, path string) (report Restored, err error) {
 
 // copySound copies a replica whose chain is sound.
 func copySound(path, to string) (s summary, unfinished int64, err error) {
-	file, err := openCopy(path)
+	file, err := openCopy(path, to)
 	if err == nil {
 		defer file.Close()
 		err = file.Read(func(tx *store.Tx) error {
@@ -115,6 +118,9 @@ func retire(db string, copied summary) (old retired, err error) {
 		return retired{unreadable: err}, nil
 	}
 	file, err := store.Open(db)
+	if errors.Is(err, store.ErrForeign) || errors.Is(err, store.ErrNewer) {
+		return old, refusal("%v; to restore over it all the same, move it away first", err)
+	}
 	if err != nil {
 		return retired{unreadable: err}, nil
 	}
@@ -156,7 +162,7 @@ func prepare(fresh, name, path string, above int64) (control protocol.Control, e
 	if err := file.Write(func(tx *store.Tx) error { tx.Exec(`DELETE FROM bridge_replicas`); return nil }); err != nil {
 		return control, err
 	}
-	if err := verify(file, name, path); err != nil {
+	if err := verify(file, fresh, name, path); err != nil {
 		return control, err
 	}
 	return bridge.Control()

@@ -29,7 +29,7 @@ type File struct {
 // Open opens the database at path, and creates or migrates it as needed.
 func Open(path string) (*File, error) { return open(path, (*File).openWriter) }
 
-// OpenReadOnly opens an existing database of the current schema, and changes nothing in it.
+// OpenReadOnly opens an existing database of this schema or an older one, and changes nothing in it.
 func OpenReadOnly(path string) (*File, error) { return open(path, (*File).checkSchema) }
 
 func open(path string, prepare func(f *File, path string) error) (*File, error) {
@@ -64,10 +64,9 @@ func (f *File) checkSchema(path string) error {
 		return err
 	}
 	return f.Read(func(tx *Tx) error {
-		newest := len(migrations())
-		version, err := schemaVersion(tx, newest)
-		if err == nil && version < newest {
-			return fmt.Errorf("its schema has version %d, not %d: it is empty, or has yet to be migrated", version, newest)
+		version, err := schemaVersion(tx, len(migrations()))
+		if err == nil && version == 0 {
+			return errors.New("it is empty")
 		}
 		return err
 	})

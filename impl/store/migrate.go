@@ -3,9 +3,12 @@ package store
 import (
 	"database/sql/driver"
 	"embed"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"os"
 	"strings"
 	"sync"
 	"text/template"
@@ -17,6 +20,12 @@ import (
 const (
 	applicationID = 0x42524447 // "BRDG", in the file's header.
 	busyTimeout   = 30 * time.Second
+)
+
+// These errors say that a database is readable, but is not this program's to change.
+var (
+	ErrForeign = errors.New("it is a SQLite database, but not a bridge's")
+	ErrNewer   = errors.New("use a newer bridge")
 )
 
 //go:embed migrations/*.sql
@@ -90,6 +99,28 @@ func (c *Conn) configure() error {
 	}
 }
 
+// Foreign reports whether a file's header shows it to be another program's database. Asking SQLite instead could leave
+// a -wal and a -shm file beside it. This process must not have the file open, since closing it here would drop its locks.
+func Foreign(path string) bool {
+	if _, err := os.Lstat(path + "-wal"); err == nil { // The current header may be in the log.
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var header [72]byte
+	_, err = io.ReadFull(file, header[:])
+	return err == nil && string(header[:16]) == "SQLite format 3\x00" && binary.BigEndian.Uint32(header[68:]) != applicationID
+}
+
+// Outdated reports whether a database lacks a migration, as one that is open for reading only may.
+func Outdated(tx *Tx) bool {
+	version, err := schemaVersion(tx, len(migrations()))
+	return err == nil && version < len(migrations())
+}
+
 // schemaVersion returns zero for an empty database, and an error for one that is not ours to change.
 func schemaVersion(tx *Tx, newest int) (int, error) {
 	row := tx.Row(`SELECT application_id, user_version, EXISTS (SELECT 1 FROM sqlite_schema) FROM pragma_application_id, pragma_user_version`)
@@ -98,9 +129,9 @@ func schemaVersion(tx *Tx, newest int) (int, error) {
 	case id == 0 && version == 0 && !used:
 		return 0, nil
 	case id != applicationID || version < 1:
-		return 0, errors.New("it is a SQLite database, but not a bridge's")
+		return 0, ErrForeign
 	case version > newest:
-		return 0, fmt.Errorf("its schema has version %d, and this bridge knows only up to %d: use a newer bridge", version, newest)
+		return 0, fmt.Errorf("its schema has version %d, and this bridge knows only up to %d: %w", version, newest, ErrNewer)
 	}
 	return version, nil
 }
