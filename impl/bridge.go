@@ -119,7 +119,7 @@ func (b *Bridge) Execute(fence protocol.Fence) (protocol.Receipt, error) {
 			receipt = *stored
 			return nil
 		}
-		verifier = brain.VerifierFor(protocol.CommandNamed(args[0]))
+		verifier = brain.VerifierFor(dispatch.CommandNamed(args[0]))
 		switch {
 		case verifier == nil:
 			receipt = brain.Run(tx, now, fence.JobID, args)
@@ -144,7 +144,7 @@ func (b *Bridge) Execute(fence protocol.Fence) (protocol.Receipt, error) {
 // Finish reports the result of a leased job (L4).
 func (b *Bridge) Finish(finish protocol.Finish) error {
 	switch {
-	case !finish.State.Terminal():
+	case finish.State != protocol.Complete && finish.State != protocol.Failed:
 		return invalid("the state of a result is COMPLETE or FAILED, not %.40q", finish.State)
 	case finish.State == protocol.Complete && !json.Valid([]byte(finish.Result)):
 		return invalid("the result of a COMPLETE job must be JSON")

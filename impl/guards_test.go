@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"bridgecheck/impl/store"
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 )
 
@@ -171,7 +172,7 @@ func TestPlainSQLJobRuns(t *testing.T) {
 func TestTimesAreInstantsInEverySQLite(t *testing.T) {
 	eachClient(t, func(f *fixture, run func(string) (string, error)) {
 		for i, text := range times {
-			want, valid := protocol.ParseTime(text)
+			want, valid := model.ParseTime(text)
 			if strings.Contains(text, "\x00") {
 				continue // No argument of a program can hold it.
 			}
@@ -203,7 +204,7 @@ func FuzzTimeGuard(f *testing.F) {
 	must(f, db.Beat(protocol.Beat{Instance: "i", Agent: "a", State: protocol.Running}))
 	f.Fuzz(func(t *testing.T, text string) {
 		db.TB = t
-		want, valid := protocol.ParseTime(text)
+		want, valid := model.ParseTime(text)
 		err := db.trySQL(setBeat+`expires_at = ?`, text)
 		if got := db.dump(`SELECT expires FROM bridge_running`); valid != (err == nil) || valid && got != fmt.Sprint(int64(want)) {
 			t.Errorf("%q: got %s, %v; want %d, valid %v", text, got, err, want, valid)

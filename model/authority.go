@@ -100,7 +100,7 @@ func verifyReplica(s *protocol.State, op *protocol.VerifyReplica) protocol.Outco
 func restore(s *protocol.State, now protocol.Time, op *protocol.Restore) {
 	s.Transport = max(s.Transport+1, op.Above+1, int64(now))
 	for i := range s.Jobs {
-		if job := &s.Jobs[i]; !job.State.Terminal() {
+		if job := &s.Jobs[i]; !Terminal(job.State) {
 			fail(job, now, protocol.CodeRestored)
 		}
 	}

@@ -99,7 +99,7 @@ func read(payload string) *request {
 		r.code, r.readable = protocol.CodeInvalidPayload, readable(payload)
 		return r
 	}
-	command := protocol.CommandNamed(args[0])
+	command := CommandNamed(args[0])
 	r.code = checkArguments(command, args[1:])
 	if r.code == "" {
 		r.command, r.pair = command, pairAgent(command, args[1:])

@@ -37,7 +37,7 @@ func beat(s *protocol.State, now protocol.Time, op *protocol.Beat) protocol.Outc
 // writeBeat is H1 and H2, for plain SQL.
 func writeBeat(s *protocol.State, now protocol.Time, op *protocol.WriteBeat) protocol.Outcome {
 	row := protocol.Find(s.Heartbeats, op.Instance)
-	expiresAt, timeOK := protocol.ParseTime(op.ExpiresAt)
+	expiresAt, timeOK := ParseTime(op.ExpiresAt)
 	removes := op.Clause == protocol.Delete || op.Clause == protocol.Rename
 	switch {
 	case row == nil && (removes || op.Clause == protocol.Update):

@@ -42,7 +42,7 @@ func (m *Model) gather(s *protocol.State) {
 	m.line, m.registrations, m.barrier = slices.Grow(m.line[:0], len(s.Jobs)), m.registrations[:0], nil
 	for i := range s.Jobs {
 		job := &s.Jobs[i]
-		if job.State.Terminal() {
+		if Terminal(job.State) {
 			continue
 		}
 		command, request := m.command(job)

@@ -39,21 +39,31 @@ func nullableTime(text protocol.Text) (protocol.Time, bool) {
 	if text == "" {
 		return 0, true
 	}
-	return protocol.ParseTime(string(text))
+	return ParseTime(string(text))
 }
 
 // insert is Q1 and Q2. No conflict clause gets past them (Q4).
 func insert(s *protocol.State, op *protocol.Insert) protocol.Outcome {
-	createdAt, createdOK := protocol.ParseTime(op.CreatedAt)
+	createdAt, createdOK := ParseTime(op.CreatedAt)
 	expiresAt, expiryOK := nullableTime(op.ExpiresAt)
 	used := protocol.Find(s.Jobs, op.ID) != nil || op.Clause == protocol.ReplaceRowid && len(s.Jobs) > 0
-	known := op.State == protocol.Ready || op.State == protocol.Leased || op.State.Terminal()
+	known := op.State == protocol.Ready || op.State == protocol.Leased || Terminal(op.State)
 	if used || !known || !wellFormed(&op.Enqueue) || !createdOK || !expiryOK {
 		return protocol.Refused
 	}
 	job := add(s, &op.Enqueue, op.State, createdAt)
 	job.Owner, job.ExpiresAt = op.Owner, expiresAt
 	return protocol.OK
+}
+
+// Terminal reports whether a job in this state has ended (Q3).
+func Terminal(state protocol.JobState) bool {
+	return state == protocol.Complete || state == protocol.Failed
+}
+
+// OutcomeUnknown reports whether a job that failed with this code may have taken effect (L5).
+func OutcomeUnknown(code protocol.Code) bool {
+	return code == protocol.CodeLeaseExpired || code == protocol.CodeLeaseVoided || code == protocol.CodeRestored || code == protocol.CodeTimeout
 }
 
 // mayBecome is Q3.
@@ -72,7 +82,7 @@ func edit(s *protocol.State, op *protocol.Edit) protocol.Outcome {
 	edited, ok := *job, true
 	switch op.Column {
 	case protocol.ColumnPriority:
-		edited.Priority = protocol.ParsePriority(string(op.Value))
+		edited.Priority = ParsePriority(string(op.Value))
 		ok = !math.IsNaN(float64(edited.Priority))
 	case protocol.ColumnState:
 		edited.State = protocol.JobState(op.Value)
@@ -86,7 +96,7 @@ func edit(s *protocol.State, op *protocol.Edit) protocol.Outcome {
 	default:
 		ok = false
 	}
-	if !ok || job.State.Terminal() {
+	if !ok || Terminal(job.State) {
 		return protocol.Refused
 	}
 	*job = edited

@@ -15,7 +15,7 @@ func deposedWriter(c *Checker) {
 	}
 	for was, job := range both(c.Before.Jobs, c.After.Jobs) {
 		if was.State == protocol.Leased {
-			if c.seen(); job.State != protocol.Failed || !job.Code.OutcomeUnknown() {
+			if c.seen(); job.State != protocol.Failed || !outcomeUnknown(job.Code) {
 				c.fail("the lease on job %q outlived its epoch or transport generation", job.ID)
 			}
 		}
@@ -122,7 +122,7 @@ func safeRestore(c *Checker) {
 		c.fail("the transport generation is only %d, so a lost lease could match again", t)
 	}
 	for was, job := range both(c.Before.Jobs, c.After.Jobs) {
-		if !was.State.Terminal() && (job.State != protocol.Failed || !job.Code.OutcomeUnknown()) {
+		if !terminal(was.State) && (job.State != protocol.Failed || job.Code != protocol.CodeRestored) {
 			c.fail("job %q may have run in the lost history, but is %s", job.ID, job.State)
 		}
 	}

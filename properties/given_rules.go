@@ -65,7 +65,7 @@ func (c *Checker) waiting(yield func(*protocol.Job) bool) {
 func (c *Checker) perhapsHeld(job *protocol.Job) bool {
 	for i := range c.After.Jobs {
 		first := &c.After.Jobs[i]
-		if (i >= len(c.course.start) || !c.course.start[i].State.Terminal()) && (behindCommit(c, job, first) || behindRegistration(c, job, first)) {
+		if (i >= len(c.course.start) || !terminal(c.course.start[i].State)) && (behindCommit(c, job, first) || behindRegistration(c, job, first)) {
 			return true
 		}
 	}
@@ -149,7 +149,7 @@ func (c *Checker) settled(op *protocol.Finish) bool {
 
 // honoured reports whether a result was stored or acknowledged. To acknowledge it again, once stored, is harmless.
 func (c *Checker) honoured(op *protocol.Finish, job *protocol.Job) bool {
-	return c.settled(op) || c.answered(protocol.OK) && !c.own(job.ID) && (!job.State.Terminal() || job.Code == protocol.CodeLeaseExpired)
+	return c.settled(op) || c.answered(protocol.OK) && !c.own(job.ID) && (!terminal(job.State) || job.Code == protocol.CodeLeaseExpired)
 }
 
 func givenNoResurrection(c *Checker) {
@@ -198,7 +198,7 @@ func givenResultFence(c *Checker) {
 func givenSweep(c *Checker) {
 	for _, job := range c.jobs {
 		switch a, b := job.before, job.after; {
-		case a == nil || a.State != protocol.Leased || !b.State.Terminal() || c.byHand:
+		case a == nil || a.State != protocol.Leased || !terminal(b.State) || c.byHand:
 		case c.poll == nil && b.Code != protocol.CodeLeaseExpired: // A result, which its own rules judge.
 		case !c.runnable(a), doubled(c.course.start, a), doubled(c.Before.Jobs, a): // Turned away late, or failed closed.
 		case c.course.Troubled && c.poll != nil && string(a.Owner) == c.poll.Worker && !wasLeased(c.atStart(a.ID)): // Given up after a fault.
@@ -242,17 +242,17 @@ func givenLeaseTerms(c *Checker) {
 }
 
 func givenTerminalFinal(c *Checker) {
-	if job := c.target(); job != nil && job.State.Terminal() {
+	if job := c.target(); job != nil && terminal(job.State) {
 		c.seen()
 	}
 	for _, job := range c.jobs {
 		switch a, b := job.before, job.after; {
 		case a == nil || c.byHand:
-		case a.State.Terminal() && (a.State != b.State || (a.Result != b.Result || a.Error != b.Error) && !c.own(a.ID)):
+		case terminal(a.State) && (a.State != b.State || (a.Result != b.Result || a.Error != b.Error) && !c.own(a.ID)):
 			c.fail("job %q was %s, and was written again as %s", a.ID, a.State, b.State)
 		case a.State == protocol.Ready && b.State == protocol.Complete:
 			c.fail("job %q went from READY to COMPLETE without a lease", a.ID)
-		case b.State != protocol.Ready && b.State != protocol.Leased && !b.State.Terminal():
+		case b.State != protocol.Ready && b.State != protocol.Leased && !terminal(b.State):
 			c.fail("job %q is %q, which is not a state", a.ID, b.State)
 		}
 	}
@@ -273,7 +273,7 @@ func givenDispatch(c *Checker) {
 	}
 	for _, job := range c.jobs {
 		a, b := job.before, job.after
-		if b.State != protocol.Failed || c.byHand || a != nil && a.State.Terminal() || wasLeased(a) && (c.poll == nil || b.Code == protocol.CodeLeaseExpired) {
+		if b.State != protocol.Failed || c.byHand || a != nil && terminal(a.State) || wasLeased(a) && (c.poll == nil || b.Code == protocol.CodeLeaseExpired) {
 			continue
 		}
 		// Only two codes are given, and a job with two faults may be refused for either.

@@ -193,11 +193,11 @@ func atMostOneEffect(c *Checker) {
 	}
 	earlier := protocol.Find(c.Before.Receipts, op.JobID)
 	repeat := earlier != nil
-	if repeat || job.State.Terminal() {
+	if repeat || terminal(job.State) {
 		c.seen()
 	}
 	switch {
-	case effect && (repeat || job.State.Terminal()):
+	case effect && (repeat || terminal(job.State)):
 		c.fail("job %q took effect when it was already settled", job.ID)
 	case repeat && (stored == nil || stored.Code != earlier.Code):
 		c.fail("job %q was executed again, and its first receipt is gone", job.ID)

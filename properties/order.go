@@ -36,7 +36,7 @@ func behindRegistration(c *Checker, job, registration *protocol.Job) bool {
 // blocker returns an open job for which job must wait.
 func (c *Checker) blocker(job *protocol.Job, waits wait) *protocol.Job {
 	for i := range c.After.Jobs {
-		if first := &c.After.Jobs[i]; !first.State.Terminal() && waits(c, job, first) {
+		if first := &c.After.Jobs[i]; !terminal(first.State) && waits(c, job, first) {
 			return first
 		}
 	}
@@ -71,7 +71,7 @@ func executedInOrder(c *Checker, waits wait, first string) {
 	job := protocol.Find(c.After.Jobs, c.receipt.JobID)
 	for i := 0; job != nil && &c.After.Jobs[i] != job; i++ {
 		if earlier := &c.After.Jobs[i]; waits(c, job, earlier) {
-			if c.seen(); !earlier.State.Terminal() && protocol.Find(c.After.Receipts, earlier.ID) == nil {
+			if c.seen(); !terminal(earlier.State) && protocol.Find(c.After.Receipts, earlier.ID) == nil {
 				c.fail("job %q was executed before %s %q", job.ID, first, earlier.ID)
 			}
 		}
@@ -153,7 +153,7 @@ func (c *Checker) Drained(s *protocol.State, open int) []Violation {
 	}
 	c.seen()
 	for i := range s.Jobs {
-		if job := &s.Jobs[i]; !job.State.Terminal() {
+		if job := &s.Jobs[i]; !terminal(job.State) {
 			c.fail("job %q is still %s", job.ID, job.State)
 		}
 	}

@@ -88,7 +88,7 @@ func newReading(payload string) *reading {
 }
 
 func (r *reading) classify() {
-	command, rest := protocol.CommandNamed(r.args[0]), r.args[1:]
+	command, rest := commandNamed(r.args[0]), r.args[1:]
 	bare := command == protocol.CmdStatus || command == protocol.CmdVerifyChain ||
 		command == protocol.CmdVerifyClaimGraph || command == protocol.CmdRecoverStale
 	named := func(flag string) int {

@@ -50,8 +50,7 @@ func uniqueID(c *Checker) {
 	used := protocol.Find(c.Before.Jobs, op.ID) != nil
 	malformed := op.ID == "" || math.IsNaN(float64(op.Priority))
 	if insert, ok := c.Op.(*protocol.Insert); ok {
-		_, readable := protocol.ParseTime(insert.CreatedAt)
-		malformed = malformed || !readable
+		malformed = malformed || !isTime(insert.CreatedAt)
 	}
 	if used || malformed {
 		if c.seen(); len(c.jobs) > 0 || c.answered(protocol.OK) {
@@ -97,13 +96,13 @@ func (c *Checker) target() *protocol.Job {
 }
 
 func terminalFinal(c *Checker) {
-	if job := c.target(); job != nil && job.State.Terminal() {
+	if job := c.target(); job != nil && terminal(job.State) {
 		c.seen()
 	}
 	for _, job := range c.jobs {
 		switch a, b := job.before, job.after; {
 		case a == nil:
-		case a.State.Terminal():
+		case terminal(a.State):
 			c.fail("job %q was %s and changed; it is now %s", a.ID, a.State, b.State)
 		case a.State == protocol.Ready && b.State == protocol.Complete:
 			c.fail("job %q went from READY to COMPLETE without a lease", a.ID)
@@ -130,7 +129,7 @@ func consistentRows(c *Checker) {
 func contradiction(a, b *protocol.Job) string {
 	failed := b.Error != "" || b.Code != ""
 	switch {
-	case b.State != protocol.Ready && b.State != protocol.Leased && !b.State.Terminal():
+	case b.State != protocol.Ready && b.State != protocol.Leased && !terminal(b.State):
 		return "that is not a state"
 	case b.State == protocol.Leased && (b.Owner == "" || b.ExpiresAt == 0):
 		return "has no lease owner or no expiry"
@@ -138,7 +137,7 @@ func contradiction(a, b *protocol.Job) string {
 		return "has no result"
 	case b.State == protocol.Failed && !failed:
 		return "has no error"
-	case a != nil && b.State.Terminal() && (a.Owner != b.Owner || a.ExpiresAt != b.ExpiresAt):
+	case a != nil && terminal(b.State) && (a.Owner != b.Owner || a.ExpiresAt != b.ExpiresAt):
 		return "did not keep its lease columns"
 	case a != nil:
 		return ""
@@ -146,7 +145,7 @@ func contradiction(a, b *protocol.Job) string {
 		return "has lease columns"
 	case b.State != protocol.Failed && failed:
 		return "has an error"
-	case !b.State.Terminal() && b.Result != "":
+	case !terminal(b.State) && b.Result != "":
 		return "has a result"
 	}
 	return ""

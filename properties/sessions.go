@@ -92,7 +92,7 @@ func (c *Checker) findJobs(s *Session) {
 				s.jobs = append(s.jobs, sent{Enqueue: op, reading: c.readPayload(op.Payload), call: i, control: control})
 			}
 		case *protocol.ReadJob:
-			if last >= 0 && s.jobs[last].ID == op.ID && call.Reply != nil && call.Reply.Job != nil && call.Reply.Job.State.Terminal() {
+			if last >= 0 && s.jobs[last].ID == op.ID && call.Reply != nil && call.Reply.Job != nil && terminal(call.Reply.Job.State) {
 				s.jobs[last].end = call.Reply
 			}
 		case *protocol.ReadHealth:
@@ -178,7 +178,7 @@ func causalSubmission(c *Checker, s *Session) {
 		c.fail("job %q was reported as done, but has no successful receipt", s.Done)
 	}
 	if job := protocol.Find(c.After.Jobs, s.Refused); job != nil {
-		if receipt := protocol.Find(c.After.Receipts, job.ID); !job.State.Terminal() || receipt != nil && receipt.Code == "" {
+		if receipt := protocol.Find(c.After.Receipts, job.ID); !terminal(job.State) || receipt != nil && receipt.Code == "" {
 			c.fail("job %q was reported as having no effect, but had one or still may", job.ID)
 		}
 	}

@@ -34,7 +34,7 @@ func (p *pager) state(now, before, other *Snapshot) stateView {
 		Control: now.Control, ControlDiffers: now.Control != other.Control,
 		Jobs: mark(p, now.Jobs, before.Jobs, other.Jobs, func(j protocol.Job) (protocol.Job, bool) {
 			j.Error, j.Result = "", "" // Codes are compared; the wording is each side's own.
-			return j, !j.State.Terminal()
+			return j, j.State != protocol.Complete && j.State != protocol.Failed
 		}),
 		Tasks: mark(p, now.Tasks, before.Tasks, other.Tasks, func(t protocol.Task) (protocol.Task, bool) {
 			return t, t.State != protocol.TaskDone

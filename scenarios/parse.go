@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -101,11 +102,11 @@ func (p *parser) clock(words []word) (err error) {
 		step.Verb = Jump
 		step.Seconds, err = bounded("clock "+words[0].text, words[0].text, -100_000, LongestJump)
 	case len(words) == 2 && strings.EqualFold(words[0].text, string(Zone)):
-		midnight, ok := protocol.ParseTime("1970-01-01T00:00:00" + words[1].text)
-		if !ok || len(words[1].text) != len("+05:30") || strings.IndexAny(words[1].text, "+-") != 0 {
+		midnight, bad := time.Parse("2006-07:00", "1970"+words[1].text)
+		if bad != nil || words[1].text[1:3] > "14" || words[1].text[4] > '5' {
 			err = fmt.Errorf("the zone %s is not like +05:30, from -14:59 to +14:59", words[1].text)
 		}
-		step.Verb, step.Seconds = Zone, -int(midnight)
+		step.Verb, step.Seconds = Zone, -int(midnight.Unix())
 	default:
 		err = errors.New(`the clock takes seconds with a sign, as in "clock +181", or a zone, as in "clock zone +05:30"`)
 	}

@@ -86,7 +86,7 @@ func (c jobCmd) Run(g *globals) error {
 		if err != nil {
 			return err
 		}
-		if job.State.Terminal() || bounded.sleep(g.ctx, 100*time.Millisecond) != nil {
+		if wire.Terminal(job.State) || bounded.sleep(g.ctx, 100*time.Millisecond) != nil {
 			_, err = client.Settle(job)
 			return show(g, job, err)
 		}

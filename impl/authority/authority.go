@@ -3,6 +3,7 @@
 package authority
 
 import (
+	"bridgecheck/impl/dispatch"
 	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
 )
@@ -19,7 +20,7 @@ func Control(tx *store.Tx) protocol.Control {
 // Qualified reads the commands that val_native may run (D5).
 func Qualified(tx *store.Tx) (qualified protocol.Commands) {
 	for row := range tx.Rows(`SELECT command FROM bridge_qualified`) {
-		qualified = qualified.With(protocol.CommandNamed(row.Text(0)))
+		qualified = qualified.With(dispatch.CommandNamed(row.Text(0)))
 	}
 	return qualified
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"bridgecheck/impl/dispatch"
 	"bridgecheck/impl/store"
 	"bridgecheck/impl/strictjson"
 	"bridgecheck/model/protocol"
@@ -87,7 +88,7 @@ func walk(tx *store.Tx, at, end Link, visit visitor) error {
 	for row := range tx.Rows(`SELECT generation, at, job_id, command, agent, body, hash FROM brain_events WHERE generation > ? ORDER BY generation`, at.Generation) {
 		event := protocol.Event{
 			Generation: row.Int(0), At: protocol.Time(row.Int(1)), JobID: row.Text(2),
-			Command: protocol.CommandNamed(row.Text(3)), Agent: row.Text(4), Body: row.Text(5),
+			Command: dispatch.CommandNamed(row.Text(3)), Agent: row.Text(4), Body: row.Text(5),
 		}
 		if event.Generation != at.Generation+1 {
 			return fmt.Errorf("event %d is missing", at.Generation+1)

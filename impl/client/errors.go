@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -53,6 +54,23 @@ func (e *UnknownError) Error() string {
 	return fmt.Sprintf("the outcome of job %s is unknown: %v", e.JobID, e.Err)
 }
 func (e *UnknownError) Unwrap() error { return e.Err }
+
+// failureOf reads error_json. Plain SQL may have left text of another shape, which has no code.
+func failureOf(text protocol.Text) (failure protocol.Failure) {
+	if json.Unmarshal([]byte(text), &failure) != nil {
+		return protocol.Failure{Message: string(text)}
+	}
+	return failure
+}
+
+// outcomeUnknown reports whether the code alone leaves open if the job took effect (L5).
+func outcomeUnknown(code protocol.Code) bool {
+	switch code {
+	case protocol.CodeLeaseExpired, protocol.CodeLeaseVoided, protocol.CodeRestored, protocol.CodeTimeout:
+		return true
+	}
+	return false
+}
 
 // codeOf returns the code of a *RefusedError, and otherwise none.
 func codeOf(err error) protocol.Code {

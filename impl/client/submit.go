@@ -12,6 +12,7 @@ import (
 	"bridgecheck/impl/dispatch"
 	"bridgecheck/impl/pause"
 	"bridgecheck/impl/syntax"
+	"bridgecheck/impl/wire"
 	"bridgecheck/model/protocol"
 )
 
@@ -44,7 +45,7 @@ func (c *Client) submit(ctx context.Context, args []string, note func(id string)
 			return protocol.Receipt{}, err
 		}
 		receipt, err := Settle(view)
-		if !codeOf(err).OutcomeUnknown() || attempt == jobsPerCommand {
+		if !outcomeUnknown(codeOf(err)) || attempt == jobsPerCommand {
 			return receipt, err
 		}
 		if stop := c.backOff(ctx, pause.Doubling(firstRetry, longestRetry, attempt)); stop != nil {
@@ -95,7 +96,7 @@ func (c *Client) prepare(ctx context.Context, args []string) (protocol.Enqueue, 
 	job := protocol.Enqueue{Priority: c.Priority, Op: protocol.OpBrain, Payload: string(payload)}
 	var command protocol.Command
 	if len(args) > 0 {
-		command = protocol.CommandNamed(args[0])
+		command = dispatch.CommandNamed(args[0])
 	}
 	if command == protocol.CmdCommit {
 		// A commit goes stale while it waits. Ahead of the line, only the round trip counts, not the queue's length.
@@ -163,7 +164,7 @@ func (c *Client) Wait(ctx context.Context, id string) (protocol.JobView, error) 
 		switch {
 		case outcomeOf(err) == protocol.Missing:
 			return view, &UnknownError{id, errors.New("the bridge has no such job: it was never inserted, or the store was restored from a replica")}
-		case err == nil && view.State.Terminal():
+		case err == nil && wire.Terminal(view.State):
 			return view, nil
 		case err == nil:
 			// A server that is stopping answers without waiting.
@@ -179,9 +180,9 @@ func (c *Client) Wait(ctx context.Context, id string) (protocol.JobView, error) 
 // that FAILED with an unknown outcome took effect if it has a successful
 // receipt, and can no longer take effect if it has none (L5).
 func Settle(job protocol.JobView) (protocol.Receipt, error) {
-	failure := protocol.ParseFailure(job.Error)
+	failure := failureOf(job.Error)
 	switch {
-	case !job.State.Terminal():
+	case !wire.Terminal(job.State):
 		return protocol.Receipt{}, &PendingError{job.ID, fmt.Errorf("it is %s", job.State)}
 	case job.Receipt != nil && job.Receipt.Code == "":
 		return *job.Receipt, nil
@@ -193,7 +194,7 @@ func Settle(job protocol.JobView) (protocol.Receipt, error) {
 		return protocol.Receipt{JobID: job.ID}, nil // It never reaches the Brain.
 	case job.State == protocol.Complete:
 		failure.Message = "the job was marked COMPLETE, but the Brain never ran it"
-	case failure.Code.OutcomeUnknown():
+	case outcomeUnknown(failure.Code):
 		failure.Message = "the job has no receipt, so it took no effect"
 	}
 	return protocol.Receipt{}, &RefusedError{job.ID, failure}

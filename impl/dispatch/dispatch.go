@@ -19,7 +19,7 @@ func Check(op, payload string, writer protocol.Writer, qualified protocol.Comman
 	if failure.Code != "" {
 		return failure
 	}
-	return Qualified(protocol.CommandNamed(args[0]), writer, qualified)
+	return Qualified(CommandNamed(args[0]), writer, qualified)
 }
 
 func checkOtherOp(op, payload string, writer protocol.Writer) protocol.Failure {
@@ -42,7 +42,7 @@ func Valid(payload string) ([]string, protocol.Failure) {
 	if err != nil { // D2
 		return nil, fail(protocol.CodeInvalidPayload, `the payload must be like {"args":["status"],"timeout":60}: %v`, err)
 	}
-	switch command := protocol.CommandNamed(args[0]); command {
+	switch command := CommandNamed(args[0]); command {
 	case 0: // D3
 		return nil, fail(protocol.CodeUnknownCommand, "%.40q is not a Brain command", args[0])
 	case protocol.CmdStatus, protocol.CmdVerifyChain, protocol.CmdVerifyClaimGraph, protocol.CmdRecoverStale:
@@ -56,6 +56,17 @@ func Valid(payload string) ([]string, protocol.Failure) {
 	}
 	return args, protocol.Failure{}
 }
+
+var commandsByName = func() map[string]protocol.Command {
+	commands := map[string]protocol.Command{}
+	for command := protocol.CmdStatus; command <= protocol.LastCommand; command++ {
+		commands[command.String()] = command
+	}
+	return commands
+}()
+
+// CommandNamed returns the command with exactly this name, or zero (D3).
+func CommandNamed(name string) protocol.Command { return commandsByName[name] }
 
 func isLeaseSeconds(arg string) bool {
 	return arg == "--lease-seconds" || strings.HasPrefix(arg, "--lease-seconds=")

@@ -30,7 +30,7 @@ func classify(op, payload string) (kind, protocol.Text) {
 	if failure.Code != "" {
 		return kindOther, ""
 	}
-	switch protocol.CommandNamed(args[0]) {
+	switch dispatch.CommandNamed(args[0]) {
 	case protocol.CmdRecoverStale:
 		return kindRecovery, ""
 	case protocol.CmdCommit:

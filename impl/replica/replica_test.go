@@ -11,6 +11,7 @@ import (
 
 	"bridgecheck/impl/replica"
 	"bridgecheck/impl/store"
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 )
 
@@ -56,7 +57,7 @@ func TestRestore(t *testing.T) {
 			must(t, err)
 			defer live.Close()
 			a, _ := live.Job("a")
-			if _, err := live.Job("b"); err == nil || protocol.ParseFailure(a.Error).Code != protocol.CodeRestored {
+			if _, err := live.Job("b"); err == nil || model.ParseFailure(a.Error).Code != protocol.CodeRestored {
 				t.Errorf("a: %s; b: %v", a.Error, err)
 			}
 		})

@@ -83,8 +83,12 @@ func (s *Server) enqueue(w http.ResponseWriter, r *http.Request) (int, error) {
 	if len(job.ID) > maxIDBytes {
 		return 0, invalid("the job ID has %d bytes, and the limit is %d", len(job.ID), maxIDBytes)
 	}
-	priority := protocol.ParsePriority(string(job.Priority)) // Like SQLite, it takes a number of any size.
-	err = s.bridge.Enqueue(protocol.Enqueue{ID: job.ID, Priority: priority, Op: *job.Op, Payload: *job.Payload})
+	// As in SQLite, a number that is too large is an infinity.
+	priority, err := strconv.ParseFloat(string(job.Priority), 64)
+	if errors.Is(err, strconv.ErrSyntax) {
+		return 0, invalid("the priority must be a number")
+	}
+	err = s.bridge.Enqueue(protocol.Enqueue{ID: job.ID, Priority: protocol.Priority(priority), Op: *job.Op, Payload: *job.Payload})
 	if err == nil {
 		signal(s.wake)
 	}

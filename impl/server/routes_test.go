@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"bridgecheck/impl/server"
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 )
 
@@ -129,7 +130,7 @@ func TestAWorkerCanPassEverythingOnUnread(t *testing.T) {
 		if code != http.StatusOK {
 			t.Fatalf("%s: %d %s", step.args, code, text)
 		}
-		if job := f.await(id); job.State != state || protocol.ParseFailure(job.Error).Code != step.code {
+		if job := f.await(id); job.State != state || model.ParseFailure(job.Error).Code != step.code {
 			t.Errorf("%s: %s %s", step.args, job.State, job.Error)
 		}
 	}
@@ -152,7 +153,7 @@ func TestOddIDsRoundTrip(t *testing.T) {
 func TestAnOversizePayloadGetsInAndFails(t *testing.T) {
 	f := start(t, server.Config{})
 	f.enqueue("big", status+strings.Repeat("\n", protocol.MaxPayloadBytes))
-	if code := protocol.ParseFailure(f.await("big").Error).Code; code != protocol.CodeInvalidPayload {
+	if code := model.ParseFailure(f.await("big").Error).Code; code != protocol.CodeInvalidPayload {
 		t.Errorf("code %q", code)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"bridgecheck/impl/server"
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 )
 
@@ -89,7 +90,7 @@ func TestADeadExecutorsLeaseDoesNotStallTheQueue(t *testing.T) {
 	f.enqueue("b", status)
 	lease := f.lease(server.WorkerID)
 	start(t, server.Config{DB: f.db})
-	if a, b := f.await("a"), f.await("b"); protocol.ParseFailure(a.Error).Code != protocol.CodeLeaseVoided || b.State != protocol.Complete {
+	if a, b := f.await("a"), f.await("b"); model.ParseFailure(a.Error).Code != protocol.CodeLeaseVoided || b.State != protocol.Complete {
 		t.Errorf("a: %s; b: %s", a.Error, b.State)
 	}
 	if f.worker.Finish(t.Context(), protocol.Finish{Fence: lease.Fence, State: protocol.Complete, Result: "1"}) == nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bridgecheck/impl/store"
+	"bridgecheck/impl/wire"
 	"bridgecheck/model/protocol"
 )
 
@@ -62,7 +63,7 @@ func (s *Server) look() (o outlook, err error) {
 			FROM bridge_counters, brain_control_plane_authority_v1`, time.Now().Unix())
 		o = outlook{row.Bool(0), row.Bool(1), row.Int(2), row.Int(3), row.Int(4), row.Int(5)}
 		for _, id := range awaited {
-			if protocol.JobState(tx.Row(`SELECT state FROM brain_bridge_jobs WHERE id = ?`, id).Text(0)).Terminal() {
+			if wire.Terminal(protocol.JobState(tx.Row(`SELECT state FROM brain_bridge_jobs WHERE id = ?`, id).Text(0))) {
 				s.waiters.notify(id)
 			}
 		}
@@ -77,7 +78,7 @@ func (s *Server) await(ctx context.Context, id string, wait time.Duration) (prot
 	ended, leave := s.waiters.add(id)
 	defer leave()
 	job, err := s.bridge.Job(id)
-	if err != nil || job.State.Terminal() || wait == 0 {
+	if err != nil || wire.Terminal(job.State) || wait == 0 {
 		return job, err
 	}
 	s.metrics.waiting.Inc()

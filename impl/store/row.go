@@ -1,7 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"database/sql/driver"
+	"strings"
+	"time"
 
 	"bridgecheck/model/protocol"
 )
@@ -45,9 +48,15 @@ func (r Row) Float(i int) float64 {
 
 // Time reads Unix seconds, or any spelling that T1 allows.
 func (r Row) Time(i int) protocol.Time {
-	if text, ok := r.at(i).(string); ok {
-		t, _ := protocol.ParseTime(text) // The tables admit no other text.
-		return t
+	text, ok := r.at(i).(string)
+	if !ok || len(text) < len(time.DateTime) {
+		return protocol.Time(r.Int(i))
 	}
-	return protocol.Time(r.Int(i))
+	// The tables admit no text that breaks T1, so what follows the fraction is a zone or nothing.
+	zone := strings.TrimLeft(text[len(time.DateTime):], ".0123456789")
+	t, err := time.Parse(time.RFC3339, text[:10]+"T"+text[11:19]+cmp.Or(zone, "Z"))
+	if err != nil {
+		return 0
+	}
+	return protocol.Time(t.Unix())
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"bridgecheck/impl/dispatch"
 	"bridgecheck/model/protocol"
 )
 
@@ -36,7 +37,7 @@ func Parse(args []string) (*Call, protocol.Failure) {
 	if len(args) == 0 {
 		return nil, protocol.Failure{Code: protocol.CodeUnknownCommand, Message: "no command is given"}
 	}
-	call := &Call{Command: protocol.CommandNamed(args[0]), Seconds: protocol.DefaultTaskLeaseSeconds}
+	call := &Call{Command: dispatch.CommandNamed(args[0]), Seconds: protocol.DefaultTaskLeaseSeconds}
 	if call.Command == 0 {
 		return nil, protocol.Failure{Code: protocol.CodeUnknownCommand, Message: fmt.Sprintf("%.40q is not a Brain command", args[0])}
 	}

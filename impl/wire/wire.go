@@ -11,6 +11,11 @@ import (
 // MaxWaitSeconds is the longest that GET /jobs/{id} waits.
 const MaxWaitSeconds = 60
 
+// Terminal reports whether a job in this state has ended, so that a wait for it is over (Q3).
+func Terminal(state protocol.JobState) bool {
+	return state == protocol.Complete || state == protocol.Failed
+}
+
 // Execute is the body of POST /execute.
 type Execute struct {
 	Lease protocol.Lease `json:"lease"`

@@ -38,7 +38,7 @@ func (c *chunk) condense(control protocol.Control) {
 	for i := range c.jobs {
 		job := &c.jobs[i]
 		if job.State == protocol.Failed {
-			job.Code = protocol.ParseFailure(job.Error).Code
+			job.Code = model.ParseFailure(job.Error).Code
 		}
 		if job.State != protocol.Leased && (job.State != protocol.Ready || unranked(job)) {
 			continue

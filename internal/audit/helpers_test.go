@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"bridgecheck/internal/audit/source"
-	"bridgecheck/model/protocol"
+	"bridgecheck/model"
 	"bridgecheck/reports"
 )
 
@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-var now, _ = protocol.ParseTime("2027-01-02 12:05:00")
+var now, _ = model.ParseTime("2027-01-02 12:05:00")
 
 const (
 	header = "id,priority,op,payload_json,state,lease_owner,lease_expires_at,result_json,error_json,created_at,updated_at\n"

@@ -63,10 +63,10 @@ func (q *queue) absorb(c *chunk) {
 		if job.State == protocol.Ready && unranked(job) {
 			q.unranked.add(func() string { return name(job.ID) })
 		}
-		if !job.State.Terminal() && job.Priority > protocol.PriorityCap {
+		if !model.Terminal(job.State) && job.Priority > protocol.PriorityCap {
 			q.overCap.add(func() string { return fmt.Sprintf("%s has priority %g", name(job.ID), job.Priority) })
 		}
-		if job.Code.OutcomeUnknown() {
+		if model.OutcomeUnknown(job.Code) {
 			q.unknownCount++
 			q.unknown = append(q.unknown, protocol.Job{Row: protocol.Row{ID: strings.Clone(job.ID), UpdatedAt: job.UpdatedAt}, Code: job.Code})
 		}

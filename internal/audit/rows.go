@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"bridgecheck/internal/audit/source"
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 )
 
@@ -117,7 +118,7 @@ func priority(cell source.Cell) protocol.Priority {
 	case "-Inf", "-Infinity":
 		return protocol.Priority(math.Inf(-1))
 	}
-	return protocol.ParsePriority(cell.Text)
+	return model.ParsePriority(cell.Text)
 }
 
 func (r *reader) time(record *source.Record, column int) protocol.Time {
@@ -125,7 +126,7 @@ func (r *reader) time(record *source.Record, column int) protocol.Time {
 	if cell.Kind != source.Blob && cell.Text != "" && cell.Text == r.lastText {
 		return r.lastTime
 	}
-	t, readable := protocol.ParseTime(cell.Text)
+	t, readable := model.ParseTime(cell.Text)
 	if !readable || cell.Kind == source.Blob {
 		r.violate(readableTimes, record, column, "a time")
 		return unreadable

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"bridgecheck/internal/audit/source"
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 )
 
@@ -48,7 +49,7 @@ func (q *queue) readSurroundings(in source.Source) error {
 			}
 		}),
 		q.readTable(in, qualifiedTable, "command", func(row []source.Cell) {
-			qualified = qualified.With(protocol.CommandNamed(row[0].Text))
+			qualified = qualified.With(model.CommandNamed(row[0].Text))
 		}),
 		q.readTable(in, workerTable, "id writer instance polled_at", func(row []source.Cell) {
 			s.Workers = append(s.Workers, protocol.Worker{
@@ -83,7 +84,7 @@ func (q *queue) readSurroundings(in source.Source) error {
 }
 
 func (q *queue) addHeartbeat(row []source.Cell) {
-	expiresAt, readable := protocol.ParseTime(row[3].Text)
+	expiresAt, readable := model.ParseTime(row[3].Text)
 	if !readable {
 		q.tally.of(readableTimes).violations.add(func() string {
 			return fmt.Sprintf("the heartbeat of instance %s has expires_at %s, which is not a time", name(row[0].Text), shown(row[3]))

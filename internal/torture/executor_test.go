@@ -159,7 +159,7 @@ func (w *witness) Enqueue(ctx context.Context, job protocol.Enqueue) error {
 
 func (w *witness) Job(ctx context.Context, id string, wait time.Duration) (protocol.JobView, error) {
 	view, err := w.HTTP.Job(ctx, id, wait)
-	if err == nil && view.State.Terminal() {
+	if err == nil && model.Terminal(view.State) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.ended = append(w.ended, view)

@@ -115,7 +115,7 @@ func canReach(s, end *protocol.State) bool {
 	}
 	for i := range s.Jobs {
 		job, last := &s.Jobs[i], &end.Jobs[i]
-		if job.ID != last.ID || job.CreatedAt != last.CreatedAt || job.State.Terminal() && *job != *last ||
+		if job.ID != last.ID || job.CreatedAt != last.CreatedAt || model.Terminal(job.State) && *job != *last ||
 			job.Attempt != 0 && (job.Attempt != last.Attempt || job.ExpiresAt != last.ExpiresAt) {
 			return false
 		}

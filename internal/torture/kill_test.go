@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"bridgecheck/impl/client"
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 	"bridgecheck/sim/seam"
 )
@@ -131,7 +132,7 @@ func overHTTP(ctx context.Context, url string, op protocol.Op) (reply protocol.R
 	case *protocol.ReadJob:
 		var view protocol.JobView
 		view, err = agent.Job(ctx, op.ID, 0)
-		reply.Job, reply.Receipt = &protocol.Job{Row: view.Row, Code: protocol.ParseFailure(view.Error).Code}, view.Receipt
+		reply.Job, reply.Receipt = &protocol.Job{Row: view.Row, Code: model.ParseFailure(view.Error).Code}, view.Receipt
 	case *protocol.Beat:
 		err = agent.Beat(ctx, *op)
 	case *protocol.ReadHealth:

@@ -1,7 +1,5 @@
 package protocol
 
-import "encoding/json"
-
 // Code says why a job failed or the Brain refused a command.
 type Code string
 
@@ -50,24 +48,10 @@ var Codes = []Code{
 	CodeClaimGraphBroken,
 }
 
-// OutcomeUnknown reports whether a job that failed with c may have taken effect (L5).
-func (c Code) OutcomeUnknown() bool {
-	return c == CodeLeaseExpired || c == CodeLeaseVoided || c == CodeRestored || c == CodeTimeout
-}
-
 // Failure is the content of error_json.
 type Failure struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
-}
-
-// ParseFailure reads error_json. Text of another shape gives no code.
-func ParseFailure(text Text) Failure {
-	var failure Failure
-	if json.Unmarshal([]byte(text), &failure) != nil {
-		return Failure{Message: string(text)}
-	}
-	return failure
 }
 
 // Outcome is how an operation ended, in one word.

@@ -37,9 +37,6 @@ var commandNames = []string{
 	"invalidate-claim", "supersede-task-context", "migrate-task-invariants", "reconcile-causal-blocks",
 }
 
-// CommandNamed returns the command with exactly this name, or zero.
-func CommandNamed(name string) Command { return Command(max(0, slices.Index(commandNames, name))) }
-
 func (c Command) String() string { return commandNames[c] }
 
 // MarshalText writes the name.
@@ -47,7 +44,7 @@ func (c Command) MarshalText() ([]byte, error) { return []byte(c.String()), nil 
 
 // UnmarshalText reads a name.
 func (c *Command) UnmarshalText(name []byte) error {
-	*c = CommandNamed(string(name))
+	*c = Command(max(0, slices.Index(commandNames, string(name))))
 	if *c == 0 && len(name) > 0 {
 		return fmt.Errorf("%q is not a Brain command", name)
 	}

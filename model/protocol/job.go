@@ -2,9 +2,7 @@ package protocol
 
 import (
 	"encoding/json"
-	"errors"
 	"math"
-	"strconv"
 )
 
 // Limits of the queue.
@@ -31,20 +29,8 @@ const (
 	Failed   JobState = "FAILED"
 )
 
-// Terminal reports whether s is COMPLETE or FAILED.
-func (s JobState) Terminal() bool { return s == Complete || s == Failed }
-
 // Priority is a double, as in JavaScript. NaN stands for a value that is not a number.
 type Priority float64
-
-// ParsePriority reads a decimal number. One too large is an infinity, as in SQLite.
-func ParsePriority(text string) Priority {
-	number, err := json.Number(text).Float64()
-	if !json.Valid([]byte(text)) || errors.Is(err, strconv.ErrSyntax) {
-		return Priority(math.NaN())
-	}
-	return Priority(number)
-}
 
 // MarshalJSON writes an infinity, which SQLite can store, as the largest double.
 func (p Priority) MarshalJSON() ([]byte, error) {

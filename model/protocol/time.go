@@ -1,10 +1,9 @@
 package protocol
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
+	"strings"
 	"time"
 )
 
@@ -30,28 +29,6 @@ func (t Time) String() string {
 	return string(text[:len(text)-len("Z")])
 }
 
-var isoTime = regexp.MustCompile(`^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-](?:0\d|1[0-4]):[0-5]\d)?$`)
-
-// ParseTime reads any spelling that T1 allows: a real date and time of day,
-// joined by a space or a T, then an optional fraction and an optional zone.
-func ParseTime(text string) (Time, bool) {
-	zone := "Z"
-	// The usual spelling needs no regular expression: UnmarshalText checks the rest of it.
-	if len(text) != len(time.DateTime) || text[10] != ' ' || text[13] != ':' {
-		parts := isoTime.FindStringSubmatch(text)
-		if parts == nil {
-			return 0, false
-		}
-		zone = cmp.Or(parts[1], zone)
-	}
-	var t time.Time
-	err := t.UnmarshalText([]byte(text[:10] + "T" + text[11:19] + zone))
-	if err != nil {
-		return 0, false
-	}
-	return Time(t.Unix()), true
-}
-
 // MarshalJSON writes the T1 spelling, or null.
 func (t Time) MarshalJSON() ([]byte, error) {
 	if t == 0 {
@@ -60,16 +37,19 @@ func (t Time) MarshalJSON() ([]byte, error) {
 	return []byte(`"` + t.String() + `"`), nil
 }
 
-// UnmarshalJSON reads any T1 spelling, or null.
+// UnmarshalJSON reads what MarshalJSON writes, and RFC 3339 with or without a zone.
+// Which texts a table may hold is not decided here, but by each reader of that table.
 func (t *Time) UnmarshalJSON(data []byte) error {
 	var text string
-	if err := json.Unmarshal(data, &text); err != nil {
+	if err := json.Unmarshal(data, &text); err != nil || text == "" {
+		*t = 0
 		return err
 	}
-	parsed, ok := ParseTime(text)
-	if !ok && text != "" {
-		return fmt.Errorf("%q is not a time like 2027-01-02 12:00:00", text)
+	for _, zone := range [...]string{"Z", ""} {
+		if parsed, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1)+zone); err == nil {
+			*t = Time(parsed.Unix())
+			return nil
+		}
 	}
-	*t = parsed
-	return nil
+	return fmt.Errorf("%q is not a time like 2027-01-02 12:00:00", text)
 }

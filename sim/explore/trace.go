@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
 	"bridgecheck/reports"
@@ -103,7 +104,7 @@ func (t *tracer) stall() {
 	left := backlog(t.at)
 	t.Violation = properties.Violation{Property: properties.Drains, Message: "this step undoes progress, so fair workers may never drain the queue"}
 	if t.take(func(move space.Move, _ space.Answer) bool { return move.Role == space.Work && backlog(t.node) > left }) != nil {
-		open := slices.IndexFunc(t.at.Jobs, func(job protocol.Job) bool { return !job.State.Terminal() })
+		open := slices.IndexFunc(t.at.Jobs, func(job protocol.Job) bool { return !model.Terminal(job.State) })
 		t.Message = fmt.Sprintf("job %q is %s, and from here neither a worker nor the clock brings any job nearer its end",
 			t.at.Jobs[open].ID, t.at.Jobs[open].State)
 	}

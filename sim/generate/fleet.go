@@ -3,6 +3,7 @@ package generate
 import (
 	"cmp"
 
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
 )
@@ -56,7 +57,7 @@ func (g *Generator) operate() {
 	case 1:
 		step.Verb, step.Name = scenarios.Qualify, pick(g, pick(g, g.fillers...), protocol.Command(g.IntN(int(protocol.LastCommand)+1))).String()
 		step.Evidence = rarely(g, g.careless, scenarios.None)
-		if command := protocol.CommandNamed(step.Name); command != 0 && !protocol.FirstQualified.Has(command) {
+		if command := model.CommandNamed(step.Name); command != 0 && !protocol.FirstQualified.Has(command) {
 			// Chance seldom runs the one command that has just been let in (D5).
 			g.do(step)
 			step = scenarios.Step{Actor: g.as("r1", "r2"), Verb: scenarios.Run, Args: g.command(command)}

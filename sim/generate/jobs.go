@@ -3,6 +3,7 @@ package generate
 import (
 	"strconv"
 
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
 )
@@ -25,7 +26,7 @@ func (g *Generator) exists(id string) bool { return protocol.Find(g.w.State().Jo
 // anyJob returns the ID of a job, an open one more often than not.
 func (g *Generator) anyJob() string {
 	jobs := g.w.State().Jobs
-	job := find(g, jobs, func(job *protocol.Job) bool { return !job.State.Terminal() })
+	job := find(g, jobs, func(job *protocol.Job) bool { return !model.Terminal(job.State) })
 	if job == nil || g.oneIn(3) {
 		job = find(g, jobs, nil)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"bridgecheck/impl"
 	"bridgecheck/impl/store"
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 )
 
@@ -121,7 +122,7 @@ func Call(bridge *impl.Bridge, op protocol.Op) (protocol.Reply, error) {
 		view, err = bridge.Job(op.ID)
 		reply.Job, reply.Receipt = &protocol.Job{Row: view.Row}, view.Receipt
 		if view.Error != "" {
-			reply.Job.Code = protocol.ParseFailure(view.Error).Code
+			reply.Job.Code = model.ParseFailure(view.Error).Code
 		}
 	case *protocol.Poll:
 		reply.Polled, err = bridge.Poll(*op)

@@ -9,6 +9,7 @@ import (
 
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 )
 
@@ -87,7 +88,7 @@ func Statement(op protocol.Op) (sql string, args []driver.Value, untouched proto
 	case *protocol.Edit:
 		value, args := tamperings[op.Column], []driver.Value{op.ID}
 		if op.Column == protocol.ColumnPriority {
-			value, args = "?2", append(args, number(protocol.ParsePriority(string(op.Value))))
+			value, args = "?2", append(args, number(model.ParsePriority(string(op.Value))))
 		} else if value == "" {
 			value, args = "?2", append(args, nullable(op.Value))
 		}

@@ -3,6 +3,7 @@ package seam
 import (
 	"encoding/json"
 
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 )
 
@@ -48,7 +49,7 @@ func (o *observer) time(r row, i int) protocol.Time {
 		return protocol.Time(r.number(i))
 	}
 	return o.times.of(text, func(text string) protocol.Time {
-		t, _ := protocol.ParseTime(text)
+		t, _ := model.ParseTime(text)
 		return t
 	})
 }
@@ -57,7 +58,7 @@ func (o *observer) code(text string) protocol.Code {
 	if text == "" {
 		return ""
 	}
-	return o.codes.of(text, func(text string) protocol.Code { return protocol.ParseFailure(protocol.Text(text)).Code })
+	return o.codes.of(text, func(text string) protocol.Code { return model.ParseFailure(protocol.Text(text)).Code })
 }
 
 // putAt stores a row of a table whose rowids count from 1.
@@ -113,7 +114,7 @@ var tables = []*table{{
 	clear: func(s *protocol.State) { s.Events = s.Events[:0] },
 	put: func(o *observer, r row) bool {
 		return putAt(o, &o.Events, r.number(0), protocol.Event{
-			Generation: r.number(0), At: o.time(r, 1), JobID: r.text(2), Command: protocol.CommandNamed(r.text(3)),
+			Generation: r.number(0), At: o.time(r, 1), JobID: r.text(2), Command: model.CommandNamed(r.text(3)),
 			Agent: r.text(4), Body: r.text(5), Hash: r.text(6),
 		})
 	},
@@ -171,7 +172,7 @@ var tables = []*table{{
 	name: "bridge_qualified", columns: "command", rare: true,
 	clear: func(s *protocol.State) { s.Qualified = 0 },
 	put: func(o *observer, r row) bool {
-		o.Qualified = o.Qualified.With(protocol.CommandNamed(r.text(0)))
+		o.Qualified = o.Qualified.With(model.CommandNamed(r.text(0)))
 		return true
 	},
 }, {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
 )
@@ -44,7 +45,7 @@ func defined(plain func(int) string, commands ...protocol.Command) kind {
 	return kind{
 		plain: plain,
 		defines: func(step *scenarios.Step) string {
-			if len(step.Args) > 1 && slices.Contains(commands, protocol.CommandNamed(step.Args[0])) {
+			if len(step.Args) > 1 && slices.Contains(commands, model.CommandNamed(step.Args[0])) {
 				return step.Args[1]
 			}
 			return ""

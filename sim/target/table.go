@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 )
 
@@ -91,7 +92,7 @@ func (t *Target) code(failure protocol.Text) protocol.Code {
 			return code
 		}
 	}
-	return protocol.ParseFailure(failure).Code
+	return model.ParseFailure(failure).Code
 }
 
 func text(value driver.Value) string {
@@ -125,7 +126,7 @@ func instant(value driver.Value) protocol.Time {
 	if value == nil {
 		return 0
 	}
-	if t, ok := protocol.ParseTime(text(value)); ok {
+	if t, ok := model.ParseTime(text(value)); ok {
 		return t
 	}
 	const leastMilliseconds = 1e11 // As seconds, it is after the year 5000.

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 	"bridgecheck/sim/target/sandbox"
 )
@@ -104,7 +105,7 @@ func readValue(d *jsontext.Decoder) (driver.Value, error) {
 		if whole, err := strconv.ParseInt(token.String(), 10, 64); err == nil {
 			return whole, nil
 		}
-		return float64(protocol.ParsePriority(token.String())), nil
+		return float64(model.ParsePriority(token.String())), nil
 	}
 	return nil, errNoValue
 }

@@ -3,6 +3,7 @@ package world
 import (
 	"slices"
 
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
 	"bridgecheck/scenarios"
@@ -64,7 +65,7 @@ func (w *World) serveOne() {
 func (w *World) backlog() (open int, expiry protocol.Time) {
 	for i := range w.State().Jobs {
 		job := &w.State().Jobs[i]
-		if !job.State.Terminal() {
+		if !model.Terminal(job.State) {
 			open++
 		}
 		if job.State == protocol.Leased {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
 )
@@ -60,7 +61,7 @@ func (w *World) operation(s *scenarios.Step) protocol.Op {
 	case scenarios.SetWriter:
 		return &protocol.SetWriter{Writer: protocol.Writer(s.Name), AcceptLag: s.AcceptLag}
 	case scenarios.Qualify:
-		return &protocol.Qualify{Command: protocol.CommandNamed(s.Name), Evidence: or(s.Evidence, "verified")}
+		return &protocol.Qualify{Command: model.CommandNamed(s.Name), Evidence: or(s.Evidence, "verified")}
 	case scenarios.RaiseTransport:
 		return &protocol.RaiseTransport{}
 	}
@@ -70,7 +71,7 @@ func (w *World) operation(s *scenarios.Step) protocol.Op {
 func (w *World) job(s *scenarios.Step) protocol.Enqueue {
 	job := protocol.Enqueue{ID: s.Name, Op: or(s.Op, protocol.OpBrain), Payload: s.Payload}
 	if s.Priority != "" {
-		job.Priority = protocol.ParsePriority(s.Priority)
+		job.Priority = model.ParsePriority(s.Priority)
 	}
 	if len(s.Args) > 0 {
 		payload := append(make([]byte, 0, 256), `{"args":[`...)

@@ -13,6 +13,7 @@ import (
 
 	"bridgecheck/impl/client"
 	"bridgecheck/impl/executor"
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
 	"bridgecheck/scenarios"
@@ -88,7 +89,7 @@ func (a *actor) newID() string {
 // open reports whether the job is READY or LEASED.
 func (w *World) open(id string) bool {
 	job := protocol.Find(w.State().Jobs, id)
-	return job != nil && !job.State.Terminal()
+	return job != nil && !model.Terminal(job.State)
 }
 
 // run takes one command through the queue, serving whatever ranks ahead of it.

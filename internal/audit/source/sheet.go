@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"bridgecheck/internal/audit/spelling"
-	"bridgecheck/model/protocol"
+	"bridgecheck/model"
 )
 
 // sheet undoes what a spreadsheet does to a CSV file that it saves.
@@ -24,7 +24,7 @@ func sheetOf(sample []csvRow, comma rune) *sheet {
 		odd := 0
 		for i := range sample {
 			text := sample[i].Record[column].Text
-			if _, sound := protocol.ParseTime(text); sound {
+			if _, sound := model.ParseTime(text); sound {
 				continue
 			}
 			if moment, err := spelling.Time(text, spelling.EitherOrder); !errors.Is(err, spelling.ErrNotATime) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 )
 
@@ -51,7 +52,7 @@ func (s *Space) prepareQueue() {
 // remembered returns the one terminal job that a key keeps, if any.
 func (s *Space) remembered(n *Node) *protocol.Job {
 	for i := len(n.Jobs) - 1; s.Late && i >= 0; i-- {
-		if job := &n.Jobs[i]; job.State.Terminal() && job.Attempt != 0 {
+		if job := &n.Jobs[i]; model.Terminal(job.State) && job.Attempt != 0 {
 			return job
 		}
 	}
@@ -96,7 +97,7 @@ func (s *Space) encodeQueue(b *bits, n *Node) {
 	remembered := s.remembered(n)
 	for i := range n.Jobs {
 		job := &n.Jobs[i]
-		if job != remembered && job.State.Terminal() {
+		if job != remembered && model.Terminal(job.State) {
 			continue
 		}
 		b.put(int(phaseOf(n, job)), int(noMoreRows))
@@ -170,7 +171,7 @@ func (s *Space) queueMoves(m *Moves, n *Node) {
 	var holds [len(workers)]bool
 	for i := range n.Jobs {
 		job := &n.Jobs[i]
-		if !job.State.Terminal() {
+		if !model.Terminal(job.State) {
 			open++
 		}
 		if job.State == protocol.Leased {
