@@ -23,12 +23,18 @@ import (
 
 // Bridge keeps no state of its own. It is safe for concurrent use if its DB is.
 type Bridge struct {
+	// SortBatch bounds the rows that one transaction of a poll sorts for selection, and so its memory
+	// and its hold on the write lock. No reply depends on it. It must be positive.
+	SortBatch int
+
 	db    store.DB
 	clock func() time.Time
 }
 
 // New returns a bridge on a database and a clock.
-func New(db store.DB, now func() time.Time) *Bridge { return &Bridge{db: db, clock: now} }
+func New(db store.DB, now func() time.Time) *Bridge {
+	return &Bridge{SortBatch: 4096, db: db, clock: now}
+}
 
 func (b *Bridge) now() protocol.Time { return protocol.Time(b.clock().Unix()) } // T1
 
@@ -89,7 +95,7 @@ func (b *Bridge) Poll(poll protocol.Poll) (protocol.Polled, error) {
 	var err error
 	for done := false; !done && err == nil; { // More than once only after a bulk insert, or the like.
 		err = b.write(func(tx *store.Tx, now protocol.Time) error {
-			polled, done = queue.Poll(tx, now, poll)
+			polled, done = queue.Poll(tx, now, b.SortBatch, poll)
 			return nil
 		})
 	}

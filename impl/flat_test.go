@@ -1,11 +1,13 @@
 package impl_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"modernc.org/sqlite"
 
+	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
 )
 
@@ -89,5 +91,34 @@ func TestPairedClaimsComeBackWhenTheLastRegistrationEnds(t *testing.T) {
 	f.now = f.now.Add(protocol.QueueLeaseSeconds * time.Second)
 	if polled := f.poll("w"); polled.JobID != "c0005000" {
 		t.Fatalf("the poll that swept r2 leased %q, not the best claim", polled.JobID)
+	}
+}
+
+// watched calls after with each write that has committed.
+type watched struct {
+	store.DB
+	after func()
+}
+
+func (w watched) Write(do func(*store.Tx) error) error {
+	defer w.after()
+	return w.DB.Write(do)
+}
+
+func TestALongPollChangesWhatClientsSeeInOneTransaction(t *testing.T) {
+	f := inMemory(t)
+	f.enqueue("expires", 0, "commit")
+	f.poll("other")
+	f.now = f.now.Add(protocol.QueueLeaseSeconds * time.Second)
+	f.insertMany(4097, "a", "i", quoted("status"), "READY")
+	visible := func() string {
+		return f.dump(`SELECT id, state FROM brain_bridge_jobs WHERE state <> 'READY' UNION ALL SELECT id, polled_at FROM bridge_workers`)
+	}
+	before := visible()
+	var changed []bool
+	poller := on(t, watched{f.db, func() { changed = append(changed, visible() != before) }})
+	poller.now = f.now
+	if polled := poller.poll("w"); polled.JobID != "a0004097" || !slices.Equal(changed, []bool{false, true}) {
+		t.Errorf("leased %q, and whether each transaction showed a change is %v", polled.JobID, changed)
 	}
 }

@@ -11,7 +11,7 @@ func (s *selector) sortNew() {
 		job := entry{age: age{created: row.Time(1), seq: row.Int(0)}}
 		job.kind, job.agent = classify(row.Text(2), row.Text(3))
 		jobs = append(jobs, job)
-		if len(jobs) == maxMoves {
+		if len(jobs) == s.batch {
 			break
 		}
 	}
@@ -26,17 +26,17 @@ func (s *selector) sortNew() {
 		if n == 1 { // SQLite changes a single row in one pass, not two.
 			query = sortJobs + `seq = ?`
 		}
-		s.tx.Exec(query, string(laneOf(s.tx, job)), string(job.kind), job.agent, job.created, job.seq, jobs[n-1].seq)
+		s.tx.Exec(query, string(s.laneOf(job)), string(job.kind), job.agent, job.created, job.seq, jobs[n-1].seq)
 		jobs = jobs[n:]
 	}
 }
 
 // reopenOlder moves the jobs that the barrier has passed back to the open lane.
 func (s *selector) reopenOlder() {
-	commit, _ := oldestCommit(s.tx)
+	commit, _ := s.oldestCommit()
 	var passed []int64
 	for row := range s.tx.Rows(`SELECT created, seq FROM bridge_waiting WHERE lane = 'behind' ORDER BY created, seq`) {
-		if commit.olderThan(age{row.Time(0), row.Int(1)}) || len(passed) == maxMoves {
+		if commit.olderThan(age{row.Time(0), row.Int(1)}) || len(passed) == s.batch {
 			break
 		}
 		passed = append(passed, row.Int(1))
@@ -48,19 +48,39 @@ func (s *selector) reopenOlder() {
 
 // reopenPairs moves the claims whose registrations have all ended back to the open lane.
 func (s *selector) reopenPairs() {
-	for ; !s.exhausted(); s.moves++ {
+	for !s.exhausted() {
 		ended := s.tx.Row(`SELECT seq, pair_agent, created FROM bridge_ended_registrations`)
 		if ended == nil {
 			return
 		}
-		pair := entry{age: age{created: ended.Time(2)}, agent: protocol.Text(ended.Text(1))}
-		claim := s.tx.Row(`SELECT seq FROM bridge_pairs WHERE pair_agent = ? AND created = ? AND kind = 'claim' AND lane = 'paired'`, pair.agent, pair.created)
-		if claim == nil || registrationPending(s.tx, pair) {
+		if s.reopenPair(ended.Text(1), ended.Time(2)) {
 			s.tx.Exec(`DELETE FROM bridge_ended_registrations WHERE seq = ?`, ended.Int(0))
-		} else {
-			s.move(claim.Int(0), laneOpen)
+			s.moves++
 		}
 	}
+}
+
+// reopenEndingPairs does the same for the registrations that the sweep is about to end.
+func (s *selector) reopenEndingPairs() {
+	for _, seq := range s.ending {
+		pair := s.tx.Row(`SELECT pair_agent, created FROM bridge_pairs WHERE seq = ? AND kind = 'register'`, seq)
+		if pair != nil && !s.reopenPair(pair.Text(0), pair.Time(1)) {
+			return
+		}
+	}
+}
+
+// reopenPair moves the claims of one pair, unless a registration still holds them. It returns false if it is exhausted first.
+func (s *selector) reopenPair(agent string, created protocol.Time) bool {
+	pair := entry{age: age{created: created}, agent: protocol.Text(agent)}
+	for !s.exhausted() {
+		claim := s.tx.Row(`SELECT seq FROM bridge_pairs WHERE pair_agent = ? AND created = ? AND kind = 'claim' AND lane = 'paired'`, pair.agent, pair.created)
+		if claim == nil || s.registrationPending(pair) {
+			return true
+		}
+		s.move(claim.Int(0), laneOpen)
+	}
+	return false
 }
 
 func (s *selector) move(seq int64, to lane) {

@@ -1,6 +1,8 @@
 package queue
 
 import (
+	"slices"
+
 	"bridgecheck/impl/authority"
 	"bridgecheck/impl/dispatch"
 	"bridgecheck/impl/store"
@@ -13,11 +15,11 @@ const expired = `expires <= ?`
 // backlog says which of a poll's steps have anything to do.
 type backlog struct{ expired, unsorted, behind, unpaired bool }
 
-// Poll is the one atomic step of L1. If it meets more rows to sort than one
-// transaction should take on, it leases nothing and returns false: commit, and poll again.
-func Poll(tx *store.Tx, now protocol.Time, poll protocol.Poll) (reply protocol.Polled, done bool) {
-	authority.RecordPoll(tx, now, poll)
-
+// Poll is the one atomic step of L1. If it has to move batch rows between lanes
+// before it knows which job is next, it returns false: commit, and poll again.
+// It has then changed only lanes, which no client can observe (T3). That is why
+// it chooses the job first, and only then records the poll and sweeps.
+func Poll(tx *store.Tx, now protocol.Time, batch int, poll protocol.Poll) (reply protocol.Polled, done bool) {
 	// Most polls find nothing to sweep or sort, and one statement tells them so.
 	row := tx.Row(`SELECT writer, epoch, transport_generation, attempts,
 			EXISTS (SELECT 1 FROM bridge_leases WHERE `+expired+`),
@@ -29,22 +31,31 @@ func Poll(tx *store.Tx, now protocol.Time, poll protocol.Poll) (reply protocol.P
 	backlog := backlog{expired: row.Bool(4), unsorted: row.Bool(5), behind: row.Bool(6), unpaired: row.Bool(7)}
 
 	if poll.Writer != writer { // L1, step 1
+		authority.RecordPoll(tx, now, poll)
 		return protocol.Polled{Outcome: protocol.NotWriter}, true
 	}
+	var job *candidate
+	held := leasesOf(tx, now, poll.Worker)
+	if held == 0 {
+		selector := selector{tx: tx, batch: batch}
+		if backlog.expired {
+			selector.ending = expiredLeases(tx, now)
+		}
+		if job = selector.next(backlog); selector.exhausted() {
+			return protocol.Polled{}, false
+		}
+	}
+	authority.RecordPoll(tx, now, poll)
 	if backlog.expired { // L1, step 2
 		sweep(tx, now)
-		backlog.unpaired = true // It may have ended a registration.
 	}
-	switch held := leasesOf(tx, poll.Worker); { // L1, steps 3 and 4; L2
+	switch { // L1, steps 3 to 5; L2
 	case held > 1:
 		return protocol.Polled{Outcome: protocol.Conflict}, true
 	case held == 1:
 		return protocol.Polled{Outcome: protocol.Busy}, true
-	}
-	selector := selector{tx: tx}
-	job := selector.next(backlog)
-	if job == nil { // L1, step 5
-		return protocol.Polled{Outcome: protocol.Empty}, !selector.exhausted()
+	case job == nil:
+		return protocol.Polled{Outcome: protocol.Empty}, true
 	}
 	if failure := check(tx, job, writer); failure.Code != "" { // L1, step 6
 		failJob(tx, now, job.seq, failure)
@@ -71,9 +82,18 @@ func sweep(tx *store.Tx, now protocol.Time) {
 	tx.Exec(failJobs+`seq IN (SELECT seq FROM bridge_leases WHERE `+expired+`)`, leaseExpired, now.String(), now)
 }
 
-// leasesOf counts a worker's leases. After the sweep they are all active.
-func leasesOf(tx *store.Tx, worker string) int64 {
-	return tx.Row(`SELECT count(*) FROM bridge_leases WHERE lease_owner = ?`, worker).Int(0)
+// expiredLeases returns the rowids of the jobs that the sweep will fail, in order.
+func expiredLeases(tx *store.Tx, now protocol.Time) (jobs []int64) {
+	for row := range tx.Rows(`SELECT seq FROM bridge_leases WHERE `+expired, now) {
+		jobs = append(jobs, row.Int(0))
+	}
+	slices.Sort(jobs)
+	return jobs
+}
+
+// leasesOf counts a worker's active leases.
+func leasesOf(tx *store.Tx, now protocol.Time, worker string) int64 {
+	return tx.Row(`SELECT count(*) FROM bridge_leases WHERE lease_owner = ? AND NOT `+expired, worker, now).Int(0)
 }
 
 // check applies section D. The qualified set only grows, so it is read only for a command outside the first.

@@ -15,10 +15,10 @@ import (
 func Enqueue(tx *store.Tx, now protocol.Time, job protocol.Enqueue) {
 	e := entry{age: age{created: now, seq: math.MaxInt64}}
 	e.kind, e.agent = classify(job.Op, job.Payload)
-	at := now.String()
+	at, selector := now.String(), selector{tx: tx}
 	tx.Exec(`INSERT INTO brain_bridge_jobs (id, priority, op, payload_json, state, created_at, updated_at, lane, kind, pair_agent, created)
 		VALUES (?, ?, ?, ?, 'READY', ?, ?, ?, ?, ?, ?)`,
-		job.ID, float64(job.Priority), job.Op, job.Payload, at, at, string(laneOf(tx, e)), string(e.kind), e.agent, e.created)
+		job.ID, float64(job.Priority), job.Op, job.Payload, at, at, string(selector.laneOf(e)), string(e.kind), e.agent, e.created)
 }
 
 // Read returns a job's public columns and its receipt.

@@ -1,6 +1,8 @@
 package queue
 
 import (
+	"slices"
+
 	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
 )
@@ -15,10 +17,6 @@ const (
 	laneBehind lane = "behind" // Held by S3. Ranked too, so the end of a barrier moves no row.
 	lanePaired lane = "paired" // Held by S4. Reopened when the pair's registrations have ended.
 )
-
-// maxMoves bounds the rows that one transaction sorts into lanes, and so its
-// memory and its hold on the write lock.
-const maxMoves = 4096
 
 type age struct {
 	created protocol.Time
@@ -43,25 +41,35 @@ type candidate struct {
 }
 
 // laneOf says what holds a job now.
-func laneOf(tx *store.Tx, job entry) lane {
-	if job.kind == kindClaim && registrationPending(tx, job) { // S4
+func (s *selector) laneOf(job entry) lane {
+	if job.kind == kindClaim && s.registrationPending(job) { // S4
 		return lanePaired
 	}
 	if job.kind.admission() {
-		if commit, ok := oldestCommit(tx); ok && commit.olderThan(job.age) { // S3
+		if commit, ok := s.oldestCommit(); ok && commit.olderThan(job.age) { // S3
 			return laneBehind
 		}
 	}
 	return laneOpen
 }
 
-func registrationPending(tx *store.Tx, claim entry) bool {
-	return tx.Row(`SELECT 1 FROM bridge_pairs WHERE pair_agent = ? AND created = ? AND kind = 'register'`, claim.agent, claim.created) != nil
+func (s *selector) registrationPending(claim entry) bool {
+	return s.firstHolder(`SELECT seq FROM bridge_pairs WHERE pair_agent = ? AND created = ? AND kind = 'register'`, claim.agent, claim.created) != nil
 }
 
-func oldestCommit(tx *store.Tx) (age, bool) {
-	row := tx.Row(`SELECT created, seq FROM bridge_commits ORDER BY created, seq LIMIT 1`)
-	return age{row.Time(0), row.Int(1)}, row != nil
+func (s *selector) oldestCommit() (age, bool) {
+	row := s.firstHolder(`SELECT seq, created FROM bridge_commits ORDER BY created, seq`)
+	return age{row.Time(1), row.Int(0)}, row != nil
+}
+
+// firstHolder returns the first job of a query that will outlast the sweep, or nil. The first column is the rowid.
+func (s *selector) firstHolder(query string, args ...any) store.Row {
+	for row := range s.tx.Rows(query, args...) {
+		if _, ends := slices.BinarySearch(s.ending, row.Int(0)); !ends {
+			return row
+		}
+	}
+	return nil
 }
 
 const (
@@ -74,11 +82,13 @@ const (
 
 // A selector finds the next job within one transaction.
 type selector struct {
-	tx    *store.Tx
-	moves int
+	tx     *store.Tx
+	ending []int64 // The sorted rowids of the jobs that the sweep is about to fail. They hold nothing back.
+	batch  int     // How many rows it may move between lanes.
+	moves  int
 }
 
-func (s *selector) exhausted() bool { return s.moves >= maxMoves }
+func (s *selector) exhausted() bool { return s.moves >= s.batch }
 
 // next returns the best-ranked READY job that is not held (S5). It returns nil
 // if there is none, or if the selector is exhausted before it knows.
@@ -89,6 +99,7 @@ func (s *selector) next(backlog backlog) *candidate {
 	if backlog.unpaired {
 		s.reopenPairs()
 	}
+	s.reopenEndingPairs()
 	query := bestOpen
 	if backlog.behind { // A job that has only just been put there is still held.
 		query = bestOpenOrBehind
@@ -102,7 +113,7 @@ func (s *selector) next(backlog backlog) *candidate {
 			entry: entry{age{row.Time(1), row.Int(0)}, kind(row.Text(2)), protocol.Text(row.Text(3))},
 			lane:  lane(row.Text(4)), id: row.Text(5), op: row.Text(6), payload: row.Text(7),
 		}
-		switch due := laneOf(s.tx, job.entry); due {
+		switch due := s.laneOf(job.entry); due {
 		case laneOpen:
 			return job
 		case job.lane: // The best job behind the barrier is still held, but a worse one may not be.

@@ -92,6 +92,7 @@ func (b *Bridge) Connect(gate Gate) func(protocol.Op) (protocol.Reply, error) {
 		}
 		if bridge == nil || life != born {
 			bridge, born = impl.New(db, gate.Now), life
+			bridge.SortBatch = 8 // A short run can then make a poll take several transactions.
 		}
 		// A connection that closes gives up its transaction, and so does one whose owner panics.
 		defer func() {
