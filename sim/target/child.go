@@ -135,7 +135,7 @@ func (c *child) decode(m *message) *Broken {
 	*m = message{}
 	err := json.Unmarshal(c.lines.Bytes(), m, messageOptions)
 	kinds := 0
-	for _, is := range [...]bool{m.Batch != nil, m.Sleep != nil, m.Outcome != "", m.Error != nil, m.Fatal != nil} {
+	for _, is := range [...]bool{m.Batch != nil, m.Sleep != nil, m.Uncaught != nil, m.Outcome != "", m.Error != nil, m.Fatal != nil} {
 		if is {
 			kinds++
 		}
@@ -148,7 +148,7 @@ func (c *child) decode(m *message) *Broken {
 	case err != nil:
 		return c.junk("it is not a JSON object; logs belong on stderr")
 	case kinds != 1:
-		return c.junk("it needs exactly one of batch, sleep, outcome, error and fatal")
+		return c.junk("it needs exactly one of batch, sleep, uncaught, outcome, error and fatal")
 	case m.Fatal != nil:
 		return c.fail("cannot go on: %s", clip(*m.Fatal, 2000))
 	}

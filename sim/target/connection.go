@@ -25,6 +25,7 @@ type connection struct {
 	*Target
 	gate    seam.RemoteGate
 	process int            // Zero until it is needed, and after a crash.
+	faulted bool           // Whether an injected fault has struck that process.
 	poll    *protocol.Poll // The operation under way, if it is one.
 	quiet   bool           // Whether its SQL is the harness's, which a trace leaves out.
 }
@@ -33,7 +34,7 @@ type connection struct {
 func (c *connection) converse(next *call) (*message, error) {
 	if c.process == 0 {
 		c.processes++
-		c.process = c.processes
+		c.process, c.faulted = c.processes, false
 	}
 	for range maxRequests {
 		next.Process, next.Now = c.process, int64(c.gate.Time())
@@ -46,6 +47,12 @@ func (c *connection) converse(next *call) (*message, error) {
 			return m, nil
 		case m.Error != nil:
 			return nil, errors.New(clip(*m.Error, 2000))
+		case m.Uncaught != nil && !c.faulted:
+			return nil, c.fail(c.child.fail("would crash, with no fault injected: %s", clip(*m.Uncaught, 2000)))
+		case m.Uncaught != nil:
+			// The program may have wrapped the fault in an error of its own, or kept it for a later operation.
+			c.note("(after the fault, " + clip(strings.SplitN(*m.Uncaught, "\n", 2)[0], lineBytes) + ")")
+			*next = call{Results: []result{}}
 		case m.Sleep != nil:
 			c.gate.Sleep(int(math.Ceil(max(0, min(*m.Sleep, maxSleep)))))
 			*next = call{Results: []result{}}
@@ -81,7 +88,11 @@ func (c *connection) request(m *message) ([]sandbox.Result, error) {
 		return c.db.Transact(batch, readOnly)
 	}
 	results, err := c.transact(batch, readOnly)
+	if _, own := errors.AsType[*sandbox.Error](err); err != nil && !own {
+		c.faulted = true
+	}
 	if err == nil && c.gate.Retries() {
+		c.faulted = true
 		c.note("(the answer is lost, and the request is sent again)")
 		results, err = c.transact(batch, readOnly)
 	}

@@ -38,6 +38,8 @@ type message struct {
 	Mode  string      `json:"mode"`
 	Sleep *float64    `json:"sleep"`
 
+	Uncaught *string `json:"uncaught"`
+
 	Outcome protocol.Outcome `json:"outcome"`
 	JobID   string           `json:"job_id"`
 	Lease   jsontext.Value   `json:"lease"`

@@ -1,5 +1,6 @@
 // Speaks the protocol of docs/targets.md for a val. Its first line of input is the val's bundle.
 import { builtin, install, random, reset, Waits, world } from "./simulate.ts";
+import { type Uncaught, watchUncaught } from "./uncaught.ts";
 import type { Adapter, Call, Host, Message, Reply, Request, Result } from "./wire.ts";
 
 const { setImmediate, setTimeout } = globalThis;
@@ -40,9 +41,12 @@ type Pending = { request: Request; resolve: (results: Result[]) => void; reject:
 class Process extends Waits implements Host {
   exports: Host["exports"];
   builtin = builtin;
+  uncaught: Uncaught[] = [];
   #pending: Pending[] = [];
   #sent?: Pending;
   #end?: Message;
+  /** How many timers have fired since the adapter returned. */
+  #lateTimers = 0;
 
   request(request: Request): Promise<Result[]> {
     return new Promise((resolve, reject) => this.#pending.push({ request, resolve, reject }));
@@ -53,6 +57,7 @@ class Process extends Waits implements Host {
     this.#sent = undefined;
     if (call.op) {
       this.#end = undefined;
+      this.#lateTimers = 0;
       this.#perform(call).then(
         (reply) => this.#end = reply,
         (error) => this.#end = error instanceof Misuse ? { fatal: error.message } : { error: describe(error) },
@@ -78,26 +83,31 @@ class Process extends Waits implements Host {
     return { outcome: reply.outcome, job_id: reply.job_id, lease: reply.lease };
   }
 
-  /** Runs the val until it needs the harness. An operation ends only when the SQL that it left unawaited has. */
+  /** Runs the val until it needs the harness. An operation ends only after the SQL that it left unawaited, and the timers that are due. */
   async #run(): Promise<Message> {
     for (let idle = 0, fired = 0; idle < 100 && fired < 100_000;) {
       await new Promise((resolve) => setImmediate(resolve));
-      if (this.chores.length > 0) {
+      const uncaught = this.uncaught.splice(0).find(({ handled }) => !handled);
+      if (uncaught) {
+        return { uncaught: `${uncaught.kind}: ${describe(uncaught.error)}` };
+      } else if (this.chores.length > 0) {
         await this.chores.shift()?.();
       } else if (this.#pending.length > 0) {
         // Concurrent calls are separate HTTP requests, which arrive in any order.
         [this.#sent] = this.#pending.splice(this.#pending.length > 1 ? random() * this.#pending.length : 0, 1);
         return this.#sent.request;
       } else if (this.#end) {
-        return this.#end;
+        // A timer that sets itself again at once would never let the operation end.
+        if (this.#lateTimers++ >= 20 || this.untilTimer() > 0) return this.#end;
+        this.fireTimer();
       } else if (idle++ < 3) {
         continue; // Deno's own promises get a few turns before simulated time moves.
       } else if (this.timers.length > 0) {
-        const wait = Math.min(...this.timers.map((timer) => timer.due)) - world.now;
+        const wait = this.untilTimer();
         if (wait > 0) return { sleep: wait / 1000 };
         fired++;
         idle = 0;
-        this.nextTimer()?.fire();
+        this.fireTimer();
       } else {
         // Perhaps it waits for something of Deno's own, such as a stream.
         await new Promise((resolve) => setTimeout(resolve, idle < 20 ? 0 : 10));
@@ -119,11 +129,8 @@ function adapterOf(exports: NonNullable<Host["exports"]>): Adapter {
 const load: (host: Host) => Promise<void> = (await import(receive<string>())).default;
 const processes = new Map<number, Process>();
 install();
-// An injected fault may reject a promise that nobody awaits. That is no reason to end every process.
-addEventListener("unhandledrejection", (event) => {
-  event.preventDefault();
-  console.error("unhandled rejection:", describe(event.reason));
-});
+let running = new Process();
+watchUncaught((uncaught) => running.uncaught.push(uncaught));
 
 while (true) {
   const call = receive<Call>();
@@ -133,12 +140,12 @@ while (true) {
     send({ outcome: "ok" });
     continue;
   }
-  const process = processes.get(call.process) ?? new Process();
-  processes.set(call.process, process);
+  running = processes.get(call.process) ?? new Process();
+  processes.set(call.process, running);
   world.now = call.now * 1000;
-  world.waits = process;
+  world.waits = running;
   try {
-    send(await process.handle(call));
+    send(await running.handle(call));
   } catch (error) {
     send({ fatal: describe(error) });
   }

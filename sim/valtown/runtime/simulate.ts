@@ -8,11 +8,20 @@ export class Waits {
   /** Work that really is asynchronous. Each waits for its own, and then lets the val see it. */
   chores: (() => Promise<void>)[] = [];
 
-  /** Removes and returns the timer that is due first. */
-  nextTimer(): Timer | undefined {
+  /** The milliseconds until a timer is due, or Infinity if there is none. */
+  untilTimer(): number {
+    return Math.min(...this.timers.map((timer) => timer.due)) - world.now;
+  }
+
+  /** Fires the timer that is due first. */
+  fireTimer() {
     const timer = this.timers.sort((a, b) => a.due - b.due || a.id - b.id).shift();
     if (timer?.every !== undefined) this.timers.push({ ...timer, due: Math.max(timer.due, world.now) + timer.every });
-    return timer;
+    try {
+      timer?.fire();
+    } catch (error) {
+      reportError(error);
+    }
   }
 }
 

@@ -11,7 +11,7 @@ export type Report = { lease: Lease; state: string; body: string };
 export type Reply = { outcome: string; job_id?: string; lease?: Lease };
 
 export type Call = { process: number; now: number; op?: string; results?: Result[]; error?: string } & Poll & Report;
-export type Message = Request | Reply | { sleep: number } | { error: string } | { fatal: string };
+export type Message = Request | Reply | { sleep: number } | { uncaught: string } | { error: string } | { fatal: string };
 
 export interface Adapter {
   setup?(): unknown;
