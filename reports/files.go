@@ -38,7 +38,7 @@ func Write(dir string, run *Run) error {
 	for _, file := range renderings {
 		var content bytes.Buffer
 		path := filepath.Join(dir, file.name)
-		err := errors.Join(file.replaceable(path, nil), file.render(&content, run))
+		err := errors.Join(Replaceable(path, file.ours), file.render(&content, run))
 		if err == nil {
 			err = replaceFile(path, content.Bytes())
 		}
@@ -123,6 +123,7 @@ func Read(dir string) (*Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a run record: %w", path, err)
 	}
+	run.restoreScope()
 	return &run, nil
 }
 

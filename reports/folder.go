@@ -55,8 +55,8 @@ func isSummary(content []byte) bool {
 // recognisedBytes is how much of a file is read to tell whose it is. A page and a summary are always shorter.
 const recognisedBytes = 16 << 20
 
-// replaceable returns an error unless path is absent or is this rendering, and is none of the inputs.
-func (r rendering) replaceable(path string, inputs []string) error {
+// Replaceable returns an error unless path is absent, or is a file whose content is ours and which is none of the inputs.
+func Replaceable(path string, ours func(content []byte) bool, inputs ...string) error {
 	info, err := os.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -76,7 +76,7 @@ func (r rendering) replaceable(path string, inputs []string) error {
 		return refuse("is a link, a folder or a device")
 	}
 	content, err := readStart(path, recognisedBytes)
-	if err == nil && !r.ours(content) {
+	if err == nil && !ours(content) {
 		return refuse("was not written by bridgecheck, or has been changed since")
 	}
 	return err
@@ -95,7 +95,7 @@ func Writable(dir string, inputs ...string) error {
 	}
 	var refused error
 	for _, file := range renderings {
-		refused = errors.Join(refused, file.replaceable(filepath.Join(dir, file.name), inputs))
+		refused = errors.Join(refused, Replaceable(filepath.Join(dir, file.name), file.ours, inputs...))
 	}
 	return refused
 }

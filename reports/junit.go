@@ -7,14 +7,20 @@ import (
 )
 
 type junitSuite struct {
-	XMLName  xml.Name    `xml:"testsuite"`
-	Name     string      `xml:"name,attr"`
-	Tests    int         `xml:"tests,attr"`
-	Failures int         `xml:"failures,attr"`
-	Errors   int         `xml:"errors,attr"`
-	Skipped  int         `xml:"skipped,attr"`
-	Seconds  float64     `xml:"time,attr"`
-	Cases    []junitCase `xml:"testcase"`
+	XMLName    xml.Name        `xml:"testsuite"`
+	Name       string          `xml:"name,attr"`
+	Tests      int             `xml:"tests,attr"`
+	Failures   int             `xml:"failures,attr"`
+	Errors     int             `xml:"errors,attr"`
+	Skipped    int             `xml:"skipped,attr"`
+	Seconds    float64         `xml:"time,attr"`
+	Properties []junitProperty `xml:"properties>property"`
+	Cases      []junitCase     `xml:"testcase"`
+}
+
+type junitProperty struct {
+	Name  string `xml:"name,attr"`
+	Value string `xml:"value,attr"`
 }
 
 type junitCase struct {
@@ -23,6 +29,7 @@ type junitCase struct {
 	Failure *junitNote `xml:"failure"`
 	Error   *junitNote `xml:"error"`
 	Skipped *junitNote `xml:"skipped"`
+	Output  string     `xml:"system-out,omitempty"`
 }
 
 type junitNote struct {
@@ -34,6 +41,7 @@ type junitNote struct {
 // and one for the run itself, so that an inconclusive run is never all green.
 func junit(w io.Writer, run *Run) error {
 	suite := junitSuite{Name: Plain("bridgecheck " + run.Command), Seconds: run.WallSeconds}
+	suite.Properties = []junitProperty{{"scope", Plain(run.scope())}, {"counts", run.extent()}}
 	note := func(message, text string) *junitNote { return &junitNote{Plain(clip(message, textBytes)), text} }
 	add := func(class, name string, c junitCase) {
 		c.Class, c.Name = "bridgecheck."+class, Plain(name)
@@ -62,7 +70,11 @@ func junit(w io.Writer, run *Run) error {
 	for _, property := range run.Properties {
 		switch run.status(property) {
 		case held:
-			add("invariants", property.ID, junitCase{})
+			var c junitCase
+			if by := property.ExercisedBy; by != (Sources{}) {
+				c.Output = fmt.Sprintf("exercised by search %d, by scenarios %d, by laws %d", by.Search, by.Scenarios, by.Laws)
+			}
+			add("invariants", property.ID, c)
 		case unexercised:
 			add("invariants", property.ID, junitCase{Skipped: note(unexercised, "")})
 		}
@@ -81,7 +93,7 @@ func junit(w io.Writer, run *Run) error {
 		}
 		add("bugs", bug.Name, c)
 	}
-	var whole junitCase
+	whole := junitCase{Output: Plain("scope: " + run.scope())} // Many viewers do not show a suite's properties.
 	if doubts := run.doubts(); len(doubts) > 0 {
 		var p printer
 		p.list("", doubts)

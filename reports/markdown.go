@@ -30,6 +30,7 @@ func markdown(w io.Writer, run *Run) error {
 	}
 	fenced(func(p *printer) {
 		p.line("%s %s: %s", run.Command, run.Subject, run.headline())
+		p.line("scope: %s", run.scope())
 		p.line("%s", run.extent())
 		p.list("failed scenario: ", run.failedScenarios())
 		p.list("problem: ", run.doubts())

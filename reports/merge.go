@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,12 +11,14 @@ import (
 
 // Merge reads the records in dirs as one: the shards of a check, and at most
 // one record each of explore and mutants, or a single record of any other command.
+// A record of explore or mutants with no shard beside it is what remains when every
+// shard is lost, so it is no pass unless the caller expects that, and sets withoutCheck.
 //
 // Whatever is missing, unreadable, repeated, cut short or from another run is
 // named in Problems, so the result is not a pass. A record that is left out
 // still gives its failures. It is an error only if no record can be read.
 // The failure files stay in dirs until Collect moves the record to its own folder.
-func Merge(dirs ...string) (*Run, error) {
+func Merge(dirs []string, withoutCheck bool) (*Run, error) {
 	var m merger
 	for _, dir := range dirs {
 		m.read(dir)
@@ -27,6 +30,9 @@ func Merge(dirs ...string) (*Run, error) {
 	if len(m.checks) > 0 {
 		merged = m.mergeShards()
 	} else {
+		if !withoutCheck && slices.ContainsFunc(m.others, func(p part) bool { return p.run.Command == "explore" || p.run.Command == "mutants" }) {
+			m.problem("every shard is missing: no folder holds a record of check (if none is expected, add --without-check)")
+		}
 		// Any record but that of mutants says more about what was checked.
 		at := max(0, slices.IndexFunc(m.others, func(p part) bool { return p.run.Command != "mutants" }))
 		merged = m.others[at].run
@@ -61,12 +67,13 @@ type check struct {
 
 // identity is what the shards of one run agree on.
 type identity struct {
-	plan                       Plan // With no shard number.
-	build, subject, invariants string
+	plan                                              Plan // With no shard number.
+	build, subject, revision, scope, only, invariants string
 }
 
 func identify(run *Run) identity {
-	id := identity{plan: *run.Plan, build: run.Build, subject: run.Subject}
+	id := identity{plan: *run.Plan, build: run.Build, subject: run.Subject, revision: run.Revision, scope: run.Scope}
+	id.only = strings.Join(slices.Compact(slices.Sorted(slices.Values(run.Only))), ",")
 	id.plan.Shard = 0
 	var ids []string
 	for _, property := range run.Properties {
@@ -92,6 +99,9 @@ func (id identity) differences(want identity) string {
 	differ("shard count", id.plan.Shards, want.plan.Shards)
 	differ("build", id.build, want.build)
 	differ("subject", id.subject, want.subject)
+	differ("revision of the subject", cmp.Or(id.revision, "unknown"), cmp.Or(want.revision, "unknown"))
+	differ("scope", cmp.Or(id.scope, "everything"), cmp.Or(want.scope, "everything"))
+	differ("--only", cmp.Or(id.only, "unset"), cmp.Or(want.only, "unset"))
 	if id.invariants != want.invariants {
 		found = append(found, "another list of invariants")
 	}
@@ -219,6 +229,8 @@ func (m *merger) attach(merged *Run, other part) {
 	switch {
 	case run.Command == "explore" && merged.Exploration != nil, run.Command == "mutants" && len(merged.Bugs) > 0:
 		m.problem("%s is repeated: there is already a record of %s", other.dir, run.Command)
+	case (run.Command == "explore" || run.Command == "mutants") && merged.Command != "explore" && merged.Subject != builtIn:
+		m.problem("%s is mismatched: %s covers the built-in bridge, and says nothing of %s", other.dir, run.Command, merged.Subject)
 	case run.Command == "explore" && run.Build != merged.Build:
 		m.problem("%s is mismatched: build %s, not %s", other.dir, run.Build, merged.Build)
 	case run.Command == "explore":

@@ -17,7 +17,7 @@ func shard(i, n int) *Run { return passing(Plan{First: 7, Seeds: 10, Shard: i, S
 
 func merge(t *testing.T, dirs ...string) *Run {
 	t.Helper()
-	run, err := Merge(dirs...)
+	run, err := Merge(dirs, false)
 	must(t, err)
 	return run
 }
@@ -67,6 +67,9 @@ func TestMergeNamesABadShard(t *testing.T) {
 		"there is no shard 3/0":             {changed(func(r *Run) { r.Plan.Shards = 0 })},
 		"build b2, not b1":                  {changed(func(r *Run) { r.Build = "b2" })},
 		"subject val, not impl":             {changed(func(r *Run) { r.Subject = "val" })},
+		"revision of the subject r2":        {changed(func(r *Run) { r.Revision = "r2" })},
+		"scope half, not everything":        {changed(func(r *Run) { r.Scope = "half" })},
+		"--only rare, not unset":            {changed(func(r *Run) { r.Only = []string{"rare"} })},
 		"another list of invariants":        {changed(func(r *Run) { r.Properties = r.Properties[1:] })},
 		"a count is negative":               {changed(func(r *Run) { r.Properties[0].Violations = -1 })},
 		"): interrupted":                    {changed(func(r *Run) { r.Problems = []string{"interrupted"} })},
@@ -85,7 +88,7 @@ func TestMergeNamesABadShard(t *testing.T) {
 			t.Errorf("%s: merging the merged record gives %s", want, again.Verdict)
 		}
 	}
-	if _, err := Merge(cut); err == nil || !strings.Contains(err.Error(), cut) {
+	if _, err := Merge([]string{cut}, false); err == nil || !strings.Contains(err.Error(), cut) {
 		t.Errorf("with nothing to read: %v", err)
 	}
 }
@@ -119,6 +122,16 @@ func TestMergeTakesASearchAndPlantedBugs(t *testing.T) {
 	l2 := v.Matrix[slices.IndexFunc(v.Matrix, func(r ruleView) bool { return r.ID == "L2" })]
 	if !slices.Equal(l2.Searches, []string{"two-workers"}) || !slices.Equal(v.Invariants.Items[1].Caught, []string{"split-poll"}) {
 		t.Errorf("L2 was searched by %q, and single-flight caught %q", l2.Searches, v.Invariants.Items[1].Caught)
+	}
+
+	val, replay := whole(), whole()
+	val.Subject, replay.Command = "target --val a.ts", "replay"
+	for _, other := range []*Run{search, mutants} {
+		for i, dirs := range [][]string{{save(t, other)}, {save(t, other), save(t, replay)}, {save(t, other), save(t, val)}} {
+			if run := merge(t, dirs...); run.Verdict != Inconclusive {
+				t.Errorf("%s with no check of the built-in bridge, case %d: %s", other.Command, i, run.Verdict)
+			}
+		}
 	}
 
 	search.Complete, mutants.Bugs[0].CaughtBy = false, ""
@@ -170,7 +183,7 @@ func BenchmarkMerge1000Shards(b *testing.B) {
 		dirs[i] = save(b, run)
 	}
 	for b.Loop() {
-		if run, err := Merge(dirs...); err != nil || run.Seeds != 10_000 {
+		if run, err := Merge(dirs, false); err != nil || run.Seeds != 10_000 {
 			b.Fatal(run, err)
 		}
 	}

@@ -21,6 +21,8 @@ import (
 func ExampleText() {
 	Text(os.Stdout, failing())
 	// Output:
+	// scope: check of the built-in bridge; 4 of 43 rules
+	//
 	// FAIL single-flight (L2): no poll gives a worker ID a second active lease
 	// seed 8841, shrunk from 173 steps to 6
 	//
@@ -42,7 +44,7 @@ func ExampleText() {
 	// rare           S3 T2  1          held
 	// model                 10         held
 	//
-	// VIOLATION: 1 invariant broke: single-flight (10 seeds, 1,045 steps, 1 scenario, 1.5 s)
+	// VIOLATION: 1 invariant broke: single-flight (10 seeds, 1,045 steps in all, 1 scenario, 1.5 s). Scope: check of the built-in bridge; 4 of 43 rules.
 }
 
 func rendered(t *testing.T, render func(io.Writer, *Run) error, run *Run) string {
@@ -180,6 +182,7 @@ func TestLeaseBars(t *testing.T) {
 func TestAnIdleInvariantChecksNoRule(t *testing.T) {
 	run := whole()
 	run.Properties[2].Exercised = 0
+	run.Properties = append(run.Properties, Property{ID: expectationsID, Exercised: 1})
 	var checked []protocol.RuleID
 	for _, rule := range run.matrix() {
 		if rule.Checked() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode/utf8"
@@ -60,10 +61,12 @@ func (p *printer) table(rows [][]string) {
 	p.line("")
 }
 
-// Text renders a run for a terminal or a CI log. Its last line is the verdict.
+// Text renders a run for a terminal or a CI log. Its last line is the verdict, with its scope.
 // Like fmt.Print, it leaves a closed terminal unreported: the record is in the files.
 func Text(w io.Writer, run *Run) {
 	var p printer
+	p.line("scope: %s", run.scope())
+	p.line("")
 	for _, finding := range run.Findings {
 		p.finding(finding)
 	}
@@ -77,7 +80,7 @@ func Text(w io.Writer, run *Run) {
 	p.list("failed scenario: ", run.failedScenarios())
 	p.list("not checked: ", run.NotChecked)
 	p.list("problem: ", run.doubts())
-	p.line("%s: %s (%s)", strings.ToUpper(string(run.judged())), run.headline(), run.extent())
+	p.line("%s: %s (%s). Scope: %s.", strings.ToUpper(string(run.judged())), clip(run.headline(), 500), run.extent(), run.scope())
 	fmt.Fprint(w, p.String())
 }
 
@@ -189,7 +192,11 @@ func (r *Run) tables() (tables [][][]string) {
 	if r.Command == "mutants" {
 		return tables
 	}
-	rows = [][]string{{"invariant", "rules", "exercised", "result"}}
+	counts := []string{"exercised"}
+	if r.mixed() {
+		counts = []string{"by search", "by scenarios", "by laws"}
+	}
+	rows = [][]string{slices.Concat([]string{"invariant", "rules"}, counts, []string{"result"})}
 	for _, p := range r.Properties {
 		result := r.status(p)
 		if p.Violations > 0 {
@@ -199,7 +206,11 @@ func (r *Run) tables() (tables [][][]string) {
 		if len(p.Rules) > 6 {
 			rules = counted(len(p.Rules), "rule")
 		}
-		rows = append(rows, []string{p.ID, rules, humanize.Comma(p.Exercised), result})
+		counts = []string{humanize.Comma(p.Exercised)}
+		if by := p.ExercisedBy; r.mixed() {
+			counts = []string{humanize.Comma(by.Search), humanize.Comma(by.Scenarios), humanize.Comma(by.Laws)}
+		}
+		rows = append(rows, slices.Concat([]string{p.ID, rules}, counts, []string{result}))
 	}
 	add(rows)
 	return tables

@@ -12,7 +12,8 @@ import (
 type view struct {
 	*Run
 	Verdict           Verdict
-	Headline          string
+	Headline, Covers  string
+	Mixed             bool // Whether counts are shown by source.
 	Figures           []figure
 	Doubts, Unchecked []string
 	FailedScenarios   []string
@@ -71,7 +72,8 @@ type coverageView struct {
 func (p *pager) view() view {
 	run := p.run
 	v := view{
-		Run: run, Verdict: run.judged(), Headline: run.headline(), Figures: run.figures(),
+		Run: run, Verdict: run.judged(), Headline: run.headline(), Covers: run.scope(), Figures: run.figures(),
+		Mixed: run.mixed(), Matrix: run.matrix(),
 		Doubts: run.doubts(), FailedScenarios: run.failedScenarios(),
 		Findings: first(p, p.items, run.Findings), Bugs: first(p, p.items, run.Bugs),
 	}
@@ -85,14 +87,8 @@ func (p *pager) view() view {
 		v.Searches = first(p, p.items, run.Configurations)
 	}
 	v.Invariants = p.invariants()
-	// The record of mutants does not say what the unbroken code was checked against.
-	if run.Command != "mutants" {
-		v.Matrix = run.matrix()
-		for _, rule := range v.Matrix {
-			if !rule.Checked() {
-				v.Unchecked = append(v.Unchecked, string(rule.ID))
-			}
-		}
+	if len(v.Matrix) > 0 {
+		v.Unchecked = unchecked(v.Matrix)
 		checked := figure{fmt.Sprintf("%d of %d", len(v.Matrix)-len(v.Unchecked), len(v.Matrix)), "rules checked"}
 		v.Figures = slices.Insert(v.Figures, len(v.Figures)-1, checked)
 	}
@@ -157,8 +153,15 @@ func (p *pager) invariants() some[invariantView] {
 	return some[invariantView]{views, shown.More}
 }
 
+// matrix is nil for a record of mutants, which does not say what the unbroken code was
+// checked against, and for one whose invariants have nothing to do with the protocol.
 func (r *Run) matrix() []ruleView {
+	if r.Command == "mutants" || r.countProperties(func(p Property) bool { return len(p.Rules) > 0 || p.ID == modelID }) == 0 {
+		return nil
+	}
 	broken := r.broken()
+	// A scenario checks its rules through the replies that it expects. With those ignored, it is only a list of steps.
+	compared := r.status(r.property(expectationsID)) != unexercised
 	matrix := make([]ruleView, len(protocol.Rules))
 	for i, rule := range protocol.Rules {
 		row := &matrix[i]
@@ -177,7 +180,7 @@ func (r *Run) matrix() []ruleView {
 			}
 		}
 		for _, scenario := range r.Scenarios {
-			if slices.Contains(scenario.Rules, rule.ID) {
+			if compared && slices.Contains(scenario.Rules, rule.ID) {
 				row.Scenarios = append(row.Scenarios, scenario.Name)
 			}
 		}
@@ -192,5 +195,17 @@ func (r *Run) matrix() []ruleView {
 	return matrix
 }
 
-// modelID is the property that stands for the comparison with the model.
-const modelID = "model"
+func unchecked(matrix []ruleView) (ids []string) {
+	for _, rule := range matrix {
+		if !rule.Checked() {
+			ids = append(ids, string(rule.ID))
+		}
+	}
+	return ids
+}
+
+// The properties that stand for the comparison with the model, and with the replies that a scenario expects.
+const (
+	modelID        = "model"
+	expectationsID = "expected-replies"
+)

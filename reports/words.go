@@ -139,20 +139,17 @@ func (f Failure) marked() bool {
 	return f.Trace != nil && slices.ContainsFunc(f.Trace.Frames, func(frame Frame) bool { return frame.Broken == f.Message })
 }
 
+// few joins the first names of a list.
+func few(names []string) string {
+	if len(names) > 5 {
+		names = append(names[:5:5], "…")
+	}
+	return strings.Join(names, ", ")
+}
+
 // headline says in a few words why the verdict is what it is.
 func (r *Run) headline() string {
-	few := func(names []string) string {
-		if len(names) > 5 {
-			names = append(names[:5:5], "…")
-		}
-		return strings.Join(names, ", ")
-	}
-	exercised := 0
-	for _, p := range r.Properties {
-		if p.Exercised > 0 {
-			exercised++
-		}
-	}
+	exercised := r.countProperties(func(p Property) bool { return p.Exercised > 0 })
 	switch broken, survivors, scenarios, doubts := r.broken(), r.survivors(), r.failedScenarios(), r.doubts(); {
 	case len(broken) > 0:
 		return counted(len(broken), "invariant") + " broke: " + few(broken)
@@ -163,45 +160,10 @@ func (r *Run) headline() string {
 	case len(doubts) > 0:
 		return "no violation was found, but the check is incomplete"
 	case r.Command == "mutants":
-		return "every planted bug was caught"
+		return "the harness caught " + counted(len(r.Bugs), "planted bug")
 	case exercised < len(r.Properties):
 		return fmt.Sprintf("no violation, with %d of %s exercised", exercised, counted(len(r.Properties), "invariant"))
 	default:
 		return counted(exercised, "invariant") + " held"
 	}
-}
-
-// figure is one measure of how much was checked.
-type figure struct{ Value, Label string }
-
-func (r *Run) figures() (figures []figure) {
-	add := func(n int64, noun, rest string) {
-		if n > 0 {
-			value, label, _ := strings.Cut(counted(n, noun), " ")
-			figures = append(figures, figure{value, label + rest})
-		}
-	}
-	add(r.Seeds, "seed", "")
-	if r.Command == "audit" {
-		add(r.Steps, "row", "")
-	} else if r.Command != "explore" {
-		add(r.Steps, "step", "")
-	}
-	add(int64(len(r.Scenarios)), "scenario", "")
-	if r.Exploration != nil {
-		add(r.States, "state", "")
-		add(r.Transitions, "transition", "")
-		add(r.TransitionsOnSQLite, "transition", " on SQLite")
-	}
-	add(int64(len(r.Bugs)), "planted bug", "")
-	return append(figures, figure{wallTime(r.WallSeconds), "wall time"})
-}
-
-// extent is the figures on one line.
-func (r *Run) extent() string {
-	var parts []string
-	for _, figure := range r.figures() {
-		parts = append(parts, figure.Value+" "+figure.Label)
-	}
-	return strings.TrimSuffix(strings.Join(parts, ", "), " wall time")
 }

@@ -28,7 +28,7 @@ func TestTheRecordDoesNotDependOnHowSeedsAreSharedOut(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	merged, err := reports.Merge(dirs...)
+	merged, err := reports.Merge(dirs, false)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -24,6 +24,7 @@ func (*checkCmd) Help() string {
 }
 
 func (c *checkCmd) Run(s *session) (err error) {
+	started := time.Now()
 	options := sim.Options{
 		First: (*uint64)(c.Seed), Shard: c.Shard.index, Shards: c.Shard.count,
 		KeepGoing: c.KeepGoing, SeedsOnly: c.SeedsOnly, Out: c.Out,
@@ -46,5 +47,6 @@ func (c *checkCmd) Run(s *session) (err error) {
 	options.Progress = meter.show
 	run := sim.Check(s.ctx, options)
 	meter.close()
+	run.Revision = c.revision(options.Subject, started)
 	return s.publish(c.output, run)
 }

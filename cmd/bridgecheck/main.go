@@ -4,10 +4,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -55,7 +55,8 @@ func run(args []string) int {
 	command, err := parser.Parse(args)
 	if err != nil {
 		err = fmt.Errorf("%w (see --help)", err)
-	} else {
+	}
+	if err = errors.Join(err, clearOutput(parser.Model, args)); err == nil {
 		err = command.Run(s)
 	}
 	if err != nil {
@@ -68,32 +69,4 @@ func run(args []string) int {
 		return 2
 	}
 	return s.verdict.ExitCode()
-}
-
-// output is the flag of every command that writes a record.
-type output struct {
-	Out string `default:"out" placeholder:"DIR" help:"The folder for run.json and the reports (default: ${default})."`
-}
-
-// prepare finds out before the work whether its record can be written, and removes the last one.
-func (o output) prepare() error {
-	err := os.MkdirAll(o.Out, 0o777)
-	if err == nil {
-		err = reports.Clear(o.Out)
-	}
-	if err != nil {
-		return fmt.Errorf("--out: %w", err)
-	}
-	return nil
-}
-
-// publish prints a judged record, writes it, and makes its verdict the exit code.
-func (s *session) publish(o output, run *reports.Run) error {
-	s.verdict = run.Verdict
-	err := reports.Write(o.Out, run)
-	if err == nil {
-		fmt.Fprintln(os.Stderr, "report:", reports.Plain(filepath.Join(o.Out, "report.html")))
-	}
-	reports.Text(os.Stdout, run)
-	return err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -12,6 +13,11 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"bridgecheck"
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			examples, err := filepath.Abs("../../sim/valtown/examples")
+			env.Setenv("EXAMPLES", examples)
+			return err
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			// exits CODE ARGS... runs bridgecheck, and checks its exit code.
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {

@@ -1,14 +1,12 @@
 package main
 
 import (
-	"fmt"
-	"os"
-
 	"bridgecheck/reports"
 )
 
 type reportCmd struct {
-	Dirs []string `arg:"" name:"dir" help:"Folders with a run.json: the shards of a check, and at most one each of explore and of the planted bugs."`
+	Dirs         []string `arg:"" name:"dir" help:"Folders with a run.json: the shards of a check, and at most one each of explore and of the planted bugs."`
+	WithoutCheck bool     `help:"Expect no shard of a check: render a record of explore or of the planted bugs by itself."`
 	output
 }
 
@@ -17,14 +15,7 @@ func (*reportCmd) Help() string {
 }
 
 func (c *reportCmd) Run(s *session) error {
-	if out, err := os.Stat(c.Out); err == nil {
-		for _, dir := range c.Dirs {
-			if in, err := os.Stat(dir); err == nil && os.SameFile(in, out) {
-				return fmt.Errorf("the merge would overwrite the record in %s: give --out another folder", dir)
-			}
-		}
-	}
-	run, err := reports.Merge(c.Dirs...)
+	run, err := reports.Merge(c.Dirs, c.WithoutCheck)
 	if err != nil {
 		return err
 	}

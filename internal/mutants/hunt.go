@@ -266,6 +266,7 @@ func (h *Hunt) test(ctx context.Context, m mutant, result *reports.Bug) error {
 
 func (h *Hunt) requireEveryInvariant() {
 	if !h.Whole {
+		h.run.Scope = "only the chosen bugs of the catalogue"
 		h.run.NotChecked = append(h.run.NotChecked, "the other planted bugs, and whether every invariant catches one alone")
 		return
 	}

@@ -31,7 +31,8 @@ func bundleVal(file string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	name, _ := json.Marshal(file) // A string always encodes.
+	// A relative name keeps the bundle, whose hash identifies the val, the same in every checkout.
+	name, _ := json.Marshal("./" + filepath.Base(file)) // A string always encodes.
 	return bundle(api.BuildOptions{
 		Stdin:         &api.StdinOptions{Contents: fmt.Sprintf("import * as val from %s; __host.exports = val", name), ResolveDir: filepath.Dir(file)},
 		Banner:        map[string]string{"js": "export default async function (__host) {"},

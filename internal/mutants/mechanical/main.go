@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"bridgecheck/internal/mutants"
+	"bridgecheck/reports"
 )
 
 type cli struct {
@@ -60,7 +62,8 @@ func (c *cli) run(ctx context.Context) (passed bool, err error) {
 		}
 		return true, nil
 	}
-	if err := os.MkdirAll(c.Out, 0o777); err != nil {
+	isTable := func(content []byte) bool { return bytes.HasPrefix(content, []byte(tableHeader)) }
+	if err := errors.Join(reports.Replaceable(filepath.Join(c.Out, "mutants.tsv"), isTable), os.MkdirAll(c.Out, 0o777)); err != nil {
 		return false, fmt.Errorf("--out: %w", err)
 	}
 	overlay, err := mutants.NewOverlay(root, s.files)
@@ -125,8 +128,10 @@ func (c *cli) try(court *court, chosen []*mutant, explained map[string]string) e
 	return c.save(chosen)
 }
 
+const tableHeader = "mutant\tfate\tby\n"
+
 func (c *cli) save(chosen []*mutant) error {
-	table := []byte("mutant\tfate\tby\n")
+	table := []byte(tableHeader)
 	for _, m := range chosen {
 		table = fmt.Appendf(table, "%s\t%s\t%s\n", m.name, m.fate(), m.by)
 	}

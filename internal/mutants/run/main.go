@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"bridgecheck/internal/mutants"
+	"bridgecheck/internal/outflag"
 	"bridgecheck/properties/planted"
 	"bridgecheck/reports"
 )
@@ -22,19 +24,33 @@ type cli struct {
 	List   bool          `help:"List the bugs, and run nothing."`
 	Seed   *uint64       `placeholder:"FIRST" help:"The first seed of every search (default: random)."`
 	Budget time.Duration `default:"60s" placeholder:"D" help:"How long to search before a bug counts as a survivor (default: ${default})."`
-	Out    string        `default:"out/mutants" placeholder:"DIR" help:"The folder for the record (default: ${default})."`
+	Out    string        `default:"${out}" placeholder:"DIR" help:"The folder for the record (default: ${default})."`
 }
 
 func main() {
 	var c cli
-	kong.Parse(&c, kong.Name("go run ./internal/mutants/run"), kong.Description("Plants bugs in impl, and fails unless the harness catches them all."))
+	parser := kong.Must(&c, kong.Name("go run ./internal/mutants/run"), kong.Vars{"out": defaultOut},
+		kong.Description("Plants bugs in impl, and fails unless the harness catches them all."))
+	if _, err := parser.Parse(os.Args[1:]); err != nil {
+		parser.FatalIfErrorf(giveUp(err))
+	}
 	mutants.Main("mutants", c.run)
+}
+
+const defaultOut = "out/mutants"
+
+// giveUp returns an error that comes before the hunt, after removing the last record as the hunt would have.
+func giveUp(err error) error {
+	if slices.Contains(os.Args, "--list") {
+		return err
+	}
+	return errors.Join(err, outflag.Clear(os.Args[1:], defaultOut, false))
 }
 
 func (c *cli) run(ctx context.Context) (passed bool, err error) {
 	hunt := mutants.Hunt{Whole: len(c.Bug) == 0, First: 1 + rand.Uint64N(999_999_999), Budget: c.Budget, Out: c.Out, Log: os.Stderr}
 	if hunt.Bugs, err = c.chosen(); err != nil {
-		return false, err
+		return false, giveUp(err)
 	}
 	if c.List {
 		for _, bug := range hunt.Bugs {
@@ -43,7 +59,7 @@ func (c *cli) run(ctx context.Context) (passed bool, err error) {
 		return true, nil
 	}
 	if hunt.Root, err = mutants.Root(ctx); err != nil {
-		return false, err
+		return false, giveUp(err)
 	}
 	if c.Seed != nil {
 		hunt.First = *c.Seed
@@ -59,7 +75,7 @@ func (c *cli) run(ctx context.Context) (passed bool, err error) {
 		name = c.Bug[0]
 	}
 	fmt.Println("a bug's shrunk failure:", filepath.Join(c.Out, "bugs", name, "report.html"))
-	summarize(run.Bugs)
+	summarize(run.Bugs, run.Scope)
 	return run.Verdict == reports.Pass, reports.Write(c.Out, run)
 }
 
@@ -76,7 +92,7 @@ func (c *cli) chosen() ([]planted.Bug, error) {
 	return slices.DeleteFunc(bugs, func(bug planted.Bug) bool { return !slices.Contains(c.Bug, bug.Name) }), nil
 }
 
-func summarize(bugs []reports.Bug) {
+func summarize(bugs []reports.Bug, scope string) {
 	var seconds []float64
 	var steps []int
 	caught, troubled := 0, 0
@@ -97,5 +113,8 @@ func summarize(bugs []reports.Bug) {
 		fmt.Printf("found and shrunk in %.2f s at the median, %.2f s at worst; %d steps at the median, %d at most; %d with a pause or a fault\n",
 			seconds[n/2], seconds[n-1], steps[n/2], steps[n-1], troubled)
 	}
-	fmt.Printf("caught %d of %d\n", caught, len(bugs))
+	if scope != "" {
+		scope = " (" + scope + ")"
+	}
+	fmt.Printf("caught %d of %d%s\n", caught, len(bugs), scope)
 }

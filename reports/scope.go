@@ -1,0 +1,120 @@
+package reports
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// builtIn is the subject that stands for the project's own bridge.
+const builtIn = "impl"
+
+// scope says what the verdict covers. Every rendering starts with it, and a
+// terminal ends with it, so that no pass is read as more than it is.
+func (r *Run) scope() string {
+	parts := []string{r.activity()}
+	add := func(applies bool, format string, args ...any) {
+		if applies {
+			parts = append(parts, fmt.Sprintf(format, args...))
+		}
+	}
+	add(r.Scope != "", "%s", clip(r.Scope, 200))
+	add(len(r.Only) > 0, "only %s", clip(few(r.Only), 200))
+	if r.Command == "check" {
+		if r.Plan != nil {
+			add(r.Plan.Shards > 1, "only shard %d/%d", r.Plan.Shard, r.Plan.Shards)
+		}
+		add(len(r.Scenarios) == 0, "no written scenarios or laws")
+		add(r.mixed(), "the search alone exercised %d of %s",
+			r.countProperties(func(p Property) bool { return p.ExercisedBy.Search > 0 }), counted(len(r.Properties), "invariant"))
+		add(r.Exploration != nil, "with a bounded exhaustive search")
+		add(len(r.Bugs) > 0, "with %s", counted(len(r.Bugs), "planted bug"))
+	}
+	matrix := r.matrix()
+	add(len(matrix) > 0, "%d of %d rules", len(matrix)-len(unchecked(matrix)), len(matrix))
+	return strings.Join(parts, "; ")
+}
+
+// activity is what the command did, and to what.
+func (r *Run) activity() string {
+	subject := clip(r.Subject, 300)
+	if subject == builtIn {
+		subject = "the built-in bridge"
+	}
+	switch {
+	case r.Command == "replay":
+		return "only the replayed runs, on " + subject
+	case r.Command == "audit":
+		return "audit of " + subject + " at one moment, not its history or the Brain's tables"
+	case r.Command == "mutants":
+		return "the harness itself, against bugs planted in " + subject
+	case r.Command == "explore" && r.Exploration != nil:
+		return fmt.Sprintf("the model within the bounds of %s, and %s of its %s on the built-in bridge",
+			subject, humanize.Comma(r.TransitionsOnSQLite), counted(r.Transitions, "transition"))
+	}
+	return clip(r.Command, 100) + " of " + subject
+}
+
+// mixed reports whether the record tells its sources apart, and has more than the search to show.
+func (r *Run) mixed() bool { return r.StepsBy.Scenarios+r.StepsBy.Laws > 0 }
+
+func (r *Run) countProperties(counts func(Property) bool) (n int) {
+	for _, property := range r.Properties {
+		if counts(property) {
+			n++
+		}
+	}
+	return n
+}
+
+// restoreScope gives a scope to a record of the first release, which had it only among the things not checked.
+func (r *Run) restoreScope() {
+	if r.Scope == "" && slices.ContainsFunc(r.NotChecked, func(note string) bool { return strings.HasPrefix(note, "all but the transport") }) {
+		r.Scope = "the transport only, not the Brain"
+	}
+}
+
+// figure is one measure of how much was checked.
+type figure struct{ Value, Label string }
+
+func (r *Run) figures() (figures []figure) {
+	add := func(n int64, noun, rest string) {
+		if n > 0 {
+			value, label, _ := strings.Cut(counted(n, noun), " ")
+			figures = append(figures, figure{value, label + rest})
+		}
+	}
+	add(r.Seeds, "seed", "")
+	switch {
+	case r.Command == "audit":
+		add(r.Steps, "row", "")
+	case r.Command == "explore":
+	case r.mixed():
+		add(r.StepsBy.Search, "step", " of search")
+	case len(r.Scenarios) > 0:
+		add(r.Steps, "step", " in all")
+	default:
+		add(r.Steps, "step", "")
+	}
+	add(int64(len(r.Scenarios)), "scenario", "")
+	add(r.StepsBy.Scenarios, "step", " of scenarios")
+	add(r.StepsBy.Laws, "step", " of laws")
+	if r.Exploration != nil {
+		add(r.States, "state", "")
+		add(r.Transitions, "transition", "")
+		add(r.TransitionsOnSQLite, "transition", " on SQLite")
+	}
+	add(int64(len(r.Bugs)), "planted bug", "")
+	return append(figures, figure{wallTime(r.WallSeconds), "wall time"})
+}
+
+// extent is the figures on one line.
+func (r *Run) extent() string {
+	var parts []string
+	for _, figure := range r.figures() {
+		parts = append(parts, figure.Value+" "+figure.Label)
+	}
+	return strings.TrimSuffix(strings.Join(parts, ", "), " wall time")
+}
