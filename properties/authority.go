@@ -34,7 +34,7 @@ func newestReplica(s *protocol.State) int64 {
 func orderlyHandover(c *Checker) {
 	a, b := &c.Before.Control, &c.After.Control
 	op, asked := c.Op.(*protocol.SetWriter)
-	if asked && op.Writer != a.Writer {
+	if asked && op.Writer != a.Writer && !c.answered(protocol.Invalid) {
 		c.seen()
 	}
 	switch changed := a.Writer != b.Writer; {

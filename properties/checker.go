@@ -32,13 +32,16 @@ type Checker struct {
 	Exercised []int64 // How often each premise held, in the order of Table.
 
 	off      []bool
-	current  int // The place in Table of the property that is being checked.
+	current  int  // The place in Table of the property that is being checked.
+	counted  bool // Whether it has been exercised in this step.
 	found    []Violation
 	readings map[string]*reading
 	byRow    [64]struct { // See readRow.
 		payload string
 		reading *reading
 	}
+
+	heldBack []heldBack
 
 	// For the given rules.
 	course      *Course
@@ -58,6 +61,7 @@ type facts struct {
 	poll    *protocol.Poll
 	taken   []*protocol.Job   // The jobs that a poll leased or rejected, as they are now.
 	receipt *protocol.Receipt // The receipt that the step stored.
+	answers protocol.Command  // The command that it answers.
 	ran     *reading          // The command that it answers, if that succeeded.
 }
 
@@ -81,7 +85,7 @@ func (c *Checker) Check(step Step) []Violation {
 	c.prepare(step)
 	for i := range Table {
 		if check := Table[i].step; check != nil && !c.off[i] {
-			c.current = i
+			c.current, c.counted = i, false
 			check(c)
 		}
 	}
@@ -93,7 +97,7 @@ func (c *Checker) Audit(s *protocol.State, now protocol.Time) []Violation {
 	c.prepare(Step{Before: &protocol.State{}, After: s, Now: now})
 	for i := range Table {
 		if Table[i].Stateless && !c.off[i] {
-			c.current = i
+			c.current, c.counted = i, false
 			Table[i].step(c)
 		}
 	}
@@ -110,6 +114,11 @@ func (c *Checker) prepare(step Step) {
 	}
 	c.brain = len(c.tasks) > 0 || len(before.Tasks) != len(after.Tasks) || !same(before.Agents, after.Agents) ||
 		!same(before.Facts, after.Facts) || !same(before.Workstreams, after.Workstreams)
+	for _, job := range c.jobs {
+		if job.before == nil && len(c.heldBack) > 0 {
+			c.heldBack = slices.DeleteFunc(c.heldBack, func(h heldBack) bool { return h.job >= job.after.Seq })
+		}
+	}
 	switch op := step.Op.(type) {
 	case *protocol.Insert, *protocol.Edit, *protocol.DeleteJob:
 		c.byHand = true
@@ -127,8 +136,11 @@ func (c *Checker) prepare(step Step) {
 			i++
 		}
 		c.receipt = &after.Receipts[i]
-		if job := protocol.Find(after.Jobs, c.receipt.JobID); job != nil && c.receipt.Code == "" {
-			c.ran = c.read(job)
+		if job := protocol.Find(after.Jobs, c.receipt.JobID); job != nil {
+			c.answers = c.read(job).command
+			if c.receipt.Code == "" {
+				c.ran = c.read(job)
+			}
 		}
 	}
 }
@@ -158,11 +170,25 @@ func both[T any](before, after []T) iter.Seq2[*T, *T] {
 func same[T comparable](a, b []T) bool { return protocol.Copied(a, b) || slices.Equal(a, b) }
 
 // seen notes that the premise of the current property holds.
-func (c *Checker) seen() { c.Exercised[c.current]++ }
+func (c *Checker) seen() {
+	c.Exercised[c.current]++
+	c.counted = true
+}
 
 func (c *Checker) fail(format string, args ...any) {
+	if !c.counted {
+		c.seen() // What did fail could have failed, whatever the premise says.
+	}
 	c.found = append(c.found, Violation{Table[c.current].ID, fmt.Sprintf(format, args...)})
 }
+
+// served reports whether the step is a poll that gets as far as the jobs: it names a worker, and the current writer.
+func (c *Checker) served() bool {
+	return c.poll != nil && c.poll.Worker != "" && c.poll.Writer == c.Before.Writer
+}
+
+// selects reports whether the step is a poll that has chosen a job, or has found none to choose.
+func (c *Checker) selects() bool { return len(c.taken) > 0 || c.answered(protocol.Empty) }
 
 // auditing reports whether the step is no operation, but a whole state in which every row is new.
 func (c *Checker) auditing() bool { return c.Op == nil }

@@ -53,6 +53,8 @@ var givenTable = []given{
 	{id: "no-idle-poll", step: givenNoIdlePoll},
 	{id: "no-queue-resurrection", step: givenNoResurrection, rules: rules("L4"), promise: "An expired queue lease cannot finish."},
 	{id: "result-fence", step: givenResultFence, rules: rules("L4")},
+	{id: "result-kept", step: givenResultKept, promise: "An accepted result or error is stored, though perhaps wrapped or reformatted.",
+		premise: "A result or an error with some text in it is accepted."},
 	{id: "expiry-sweep", step: givenSweep, rules: rules("L1")},
 	{id: "lease-terms", step: givenLeaseTerms, rules: rules("L1"), promise: "A lease goes to the poller, for 180 seconds."},
 	{id: "terminal-final", step: givenTerminalFinal, promise: "States only move forward, and a terminal job keeps its state and result."},
@@ -76,7 +78,7 @@ func (c *Checker) CheckGiven(step Step, course *Course) []Violation {
 		course.changes++
 	}
 	for i, g := range givenTable {
-		c.current = c.givenPlaces[i]
+		c.current, c.counted = c.givenPlaces[i], false
 		if g.step != nil && !c.off[c.current] {
 			g.step(c)
 		}

@@ -32,7 +32,8 @@ func givenNoRedelivery(c *Checker) {
 }
 
 func givenDuplicates(c *Checker) {
-	if edit, ok := c.Op.(*protocol.Edit); ok && edit.Column == protocol.ColumnOwner && c.answered(protocol.Refused) {
+	if edit, ok := c.Op.(*protocol.Edit); ok && edit.Column == protocol.ColumnOwner && c.answered(protocol.Refused) &&
+		wasLeased(c.target()) && doubled(c.Before.Jobs, &protocol.Job{Row: protocol.Row{ID: edit.ID, Owner: edit.Value}}) {
 		c.seen()
 	}
 	if c.poll == nil || c.leasesOf(&protocol.State{Jobs: c.course.start}, c.poll.Worker) < 2 || c.leasesOf(c.Before, c.poll.Worker) < 2 {
@@ -77,7 +78,7 @@ func givenOrder(c *Checker, waits wait, first string) {
 		for other := range c.waiting {
 			if waits(c, job, other) {
 				c.fail("job %q was taken while %s %q was READY", job.ID, first, other.ID)
-			} else if waits(c, other, job) {
+			} else if waits(c, other, job) && outranks(other, job) {
 				c.seen()
 			}
 		}
@@ -91,7 +92,7 @@ func givenRecoveryFirst(c *Checker) {
 	capped := func(job *protocol.Job) protocol.Priority { return min(job.Priority, protocol.PriorityCap) }
 	for job := range c.granted {
 		for left := range c.waiting {
-			if c.isRecovery(job) && !c.isRecovery(left) {
+			if c.isRecovery(job) && !c.isRecovery(left) && capped(left) == capped(job) && outranks(left, job) {
 				c.seen()
 			} else if !c.isRecovery(job) && c.isRecovery(left) && capped(left) >= capped(job) &&
 				!c.standsInFor(job, func(held *protocol.Job) bool { return capped(held) > capped(left) }) {
@@ -129,10 +130,12 @@ func givenPriorityOrder(c *Checker) {
 
 // A poll that only sweeps or rejects has made progress, and the next may lease.
 func givenNoIdlePoll(c *Checker) {
+	if c.answered(protocol.Granted) && c.free() {
+		c.seen()
+	}
 	if c.poll == nil || c.Reply == nil || len(c.course.wrote) > 0 || !c.free() {
 		return
 	}
-	c.seen()
 	for job := range c.waiting {
 		if !c.perhapsHeld(job) {
 			c.fail("worker %q held no lease and got %q, while nothing held job %q", c.poll.Worker, c.Reply.Outcome, job.ID)
@@ -155,7 +158,10 @@ func (c *Checker) honoured(op *protocol.Finish, job *protocol.Job) bool {
 func givenNoResurrection(c *Checker) {
 	op, _ := c.Op.(*protocol.Finish)
 	if job := c.target(); op != nil && job != nil && (job.State == protocol.Leased && c.lapsed(job) || job.Code == protocol.CodeLeaseExpired) {
-		if c.seen(); c.honoured(op, job) {
+		if c.course.Genuine {
+			c.seen()
+		}
+		if c.honoured(op, job) {
 			c.fail("the result of job %q was accepted at %s; its lease expired at %s", job.ID, c.Now, job.ExpiresAt)
 		}
 	}
@@ -174,9 +180,11 @@ func givenResultFence(c *Checker) {
 	if op == nil || job == nil {
 		return
 	}
-	c.seen()
 	was, after := c.atStart(job.ID), protocol.Find(c.After.Jobs, job.ID)
 	foreign := !c.course.Genuine && string(job.Owner) != op.Worker && (was == nil || string(was.Owner) != op.Worker)
+	if foreign && c.live(job) {
+		c.seen()
+	}
 	switch {
 	case after == nil:
 	case job.State == protocol.Ready && c.honoured(op, job):
@@ -242,7 +250,7 @@ func givenLeaseTerms(c *Checker) {
 }
 
 func givenTerminalFinal(c *Checker) {
-	if job := c.target(); job != nil && terminal(job.State) {
+	if job := c.target(); job != nil && terminal(job.State) && c.course.Genuine {
 		c.seen()
 	}
 	for _, job := range c.jobs {

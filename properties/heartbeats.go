@@ -38,7 +38,7 @@ func endedFinal(c *Checker) {
 	}
 	for i := range c.Before.Heartbeats {
 		a := &c.Before.Heartbeats[i]
-		if a.Instance == op.Instance && (a.State == protocol.Ended || a.Agent != op.Agent) {
+		if a.Instance == op.Instance && !c.answered(protocol.Invalid) && (a.State == protocol.Ended && op.State == protocol.Running || a.Agent != op.Agent) {
 			c.seen()
 		}
 		switch b := protocol.Find(c.After.Heartbeats, a.Instance); {
@@ -56,7 +56,10 @@ func endedFinal(c *Checker) {
 // simulator checks that nothing reads one, by running again without them.
 func heartbeatNoAuthority(c *Checker) {
 	if op := c.beat(); op != nil {
-		if c.seen(); c.queueChanged() {
+		if c.answered(protocol.OK) {
+			c.seen()
+		}
+		if c.queueChanged() {
 			c.fail("the heartbeat of instance %q changed the queue or the Brain", op.Instance)
 		}
 	}

@@ -54,7 +54,9 @@ func workstreamGenerations(c *Checker) {
 	if !c.brain {
 		return
 	}
-	c.seen()
+	if len(c.After.Tasks) > 0 {
+		c.seen()
+	}
 	// Renewals and checkpoints do not count as changes to a task.
 	counts := func(task change[protocol.Task]) bool {
 		if task.before == nil {
@@ -84,7 +86,7 @@ func workstreamGenerations(c *Checker) {
 }
 
 func definitionsStand(c *Checker) {
-	if c.receipt != nil && (c.receipt.Code == protocol.CodeIDConflict || c.receipt.Code == protocol.CodeForbiddenCapability) {
+	if c.receipt != nil && (c.receipt.Code == protocol.CodeIDConflict && c.answers != protocol.CmdAddClaim || c.receipt.Code == protocol.CodeForbiddenCapability) {
 		c.seen()
 	}
 	if !c.brain {
@@ -113,15 +115,22 @@ func soundFacts(c *Checker) {
 	if c.receipt != nil && c.receipt.Code == protocol.CodeClaimGraphBroken {
 		c.fail("verify-claim-graph found a fault, though only the bridge has written")
 	}
+	if c.receipt != nil && c.receipt.Code == protocol.CodePremiseInvalid {
+		c.seen()
+	}
 	if !c.brain || same(c.Before.Facts, c.After.Facts) {
 		return
 	}
-	c.seen()
 	for _, fact := range c.After.Facts {
-		if premise, found := invalidFact(c.After, fact.DependsOn); found && fact.Valid {
+		premise, found := invalidFact(c.After, fact.DependsOn)
+		before := protocol.Find(c.Before.Facts, fact.ID)
+		if found && before != nil && before.Valid {
+			c.seen()
+		}
+		if found && fact.Valid {
 			c.fail("fact %q is valid, but rests on %q, which is not", fact.ID, premise)
 		}
-		if before := protocol.Find(c.Before.Facts, fact.ID); before != nil && !before.Valid && fact.Valid {
+		if before != nil && !before.Valid && fact.Valid {
 			c.fail("fact %q became valid again", fact.ID)
 		}
 	}

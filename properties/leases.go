@@ -11,7 +11,7 @@ import (
 // This file holds the invariants of section L.
 
 func singleFlight(c *Checker) {
-	if c.poll != nil && c.leasesOf(c.Before, c.poll.Worker) > 0 {
+	if c.served() && c.leasesOf(c.Before, c.poll.Worker) > 0 && hasJobIn(c.Before, protocol.Ready) {
 		c.seen()
 	}
 	var granted []*protocol.Job
@@ -38,7 +38,16 @@ func singleFlight(c *Checker) {
 }
 
 func (c *Checker) pollMeetsLease() bool {
-	return c.poll != nil && slices.ContainsFunc(c.Before.Jobs, func(job protocol.Job) bool { return job.State == protocol.Leased })
+	return c.served() && hasJobIn(c.Before, protocol.Leased)
+}
+
+func hasJobIn(s *protocol.State, state protocol.JobState) bool {
+	for i := range s.Jobs {
+		if s.Jobs[i].State == state {
+			return true
+		}
+	}
+	return false
 }
 
 func noRedelivery(c *Checker) {
@@ -97,7 +106,9 @@ func expirySweep(c *Checker) {
 		if a.State != protocol.Leased {
 			continue
 		}
-		c.seen()
+		if !c.live(a) && c.Reply != nil {
+			c.seen()
+		}
 		if c.live(a) && b.State != protocol.Leased {
 			c.fail("a poll ended the lease on job %q, which was active until %s", a.ID, a.ExpiresAt)
 		} else if !c.live(a) && c.Reply != nil && (b.State != protocol.Failed || b.Code != protocol.CodeLeaseExpired) {
@@ -114,7 +125,10 @@ func (c *Checker) accepted() bool {
 func noQueueResurrection(c *Checker) {
 	job := c.target()
 	if job != nil && !c.byHand && (job.State == protocol.Leased && !c.live(job) || job.Code == protocol.CodeLeaseExpired) {
-		if c.seen(); c.accepted() {
+		if c.presentsOwnLease(job) {
+			c.seen()
+		}
+		if c.accepted() {
 			c.fail("the %s of job %q was accepted at %s; its lease expired at %s", c.Op.Verb(), job.ID, c.Now, job.ExpiresAt)
 		}
 	}
@@ -127,6 +141,23 @@ func (c *Checker) mismatch(job *protocol.Job, f protocol.Fence) string {
 		return "there is no such job"
 	case job.State != protocol.Leased:
 		return fmt.Sprint("the job is ", job.State)
+	}
+	return c.wrongFence(job, f)
+}
+
+// presentsOwnLease reports whether the operation is well formed, and presents the lease that the job has or had.
+func (c *Checker) presentsOwnLease(job *protocol.Job) bool {
+	switch op := c.Op.(type) {
+	case *protocol.Execute:
+		return c.wrongFence(job, op.Fence) == ""
+	case *protocol.Finish:
+		return !c.answered(protocol.Invalid) && c.wrongFence(job, op.Fence) == ""
+	}
+	return false
+}
+
+func (c *Checker) wrongFence(job *protocol.Job, f protocol.Fence) string {
+	switch {
 	case job.Attempt == 0:
 		return "the lease was made by hand"
 	case f.Worker != string(job.Owner):
@@ -148,7 +179,9 @@ func (c *Checker) mismatch(job *protocol.Job, f protocol.Fence) string {
 // fenced fails if a wrong lease was honoured, or the right one refused.
 func fenced(c *Checker, f protocol.Fence) {
 	job := c.target()
-	c.seen()
+	if job != nil && c.live(job) && !c.answered(protocol.Invalid) && c.wrongFence(job, f) != "" {
+		c.seen()
+	}
 	if why := c.mismatch(job, f); why != "" && c.accepted() {
 		c.fail("the %s of job %q by worker %q was accepted, though %s", c.Op.Verb(), f.JobID, f.Worker, why)
 	} else if why == "" && c.live(job) && job.Op == protocol.OpBrain && c.answered(protocol.Refused) {
@@ -193,7 +226,7 @@ func atMostOneEffect(c *Checker) {
 	}
 	earlier := protocol.Find(c.Before.Receipts, op.JobID)
 	repeat := earlier != nil
-	if repeat || terminal(job.State) {
+	if (repeat || terminal(job.State)) && c.presentsOwnLease(job) && c.read(job).mayWrite() {
 		c.seen()
 	}
 	switch {

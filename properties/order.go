@@ -1,6 +1,10 @@
 package properties
 
-import "bridgecheck/model/protocol"
+import (
+	"slices"
+
+	"bridgecheck/model/protocol"
+)
 
 // This file holds the invariants of section S. A poll sweeps before it
 // selects, so whether a job is still open is read from the state after it.
@@ -53,25 +57,57 @@ func selectedInOrder(c *Checker, waits wait, first string) {
 		if blocker := c.blocker(job, waits); blocker != nil {
 			c.fail("job %q was taken while %s %q was %s", job.ID, first, blocker.ID, blocker.State)
 		}
-		for i := range c.After.Jobs {
-			if waiting := &c.After.Jobs[i]; waiting.State == protocol.Ready && waits(c, waiting, job) {
-				c.seen()
-				break
-			}
+	}
+	for job := range c.wouldWin {
+		if c.blocker(job, waits) != nil {
+			c.seen()
+			break
 		}
 	}
 }
 
+// wouldWin yields each job that a poll left READY, though it ranks ahead of whatever the poll took.
+func (c *Checker) wouldWin(yield func(*protocol.Job) bool) {
+	if !c.selects() || len(c.taken) > 0 && c.isRecovery(c.taken[0]) {
+		return
+	}
+	for i := range c.After.Jobs {
+		if job := &c.After.Jobs[i]; job.State == protocol.Ready && (len(c.taken) == 0 || outranks(job, c.taken[0])) && !yield(job) {
+			return
+		}
+	}
+}
+
+// heldBack is a job that a poll would have taken, had it not been waiting for one that had not yet executed. Both are rowids.
+type heldBack struct{ job, first int64 }
+
 // executedInOrder fails if a job reached the Brain ahead of one that it had to
 // wait for. Only a job with a smaller rowid was surely there when it was leased.
 func executedInOrder(c *Checker, waits wait, first string) {
+	for job := range c.wouldWin {
+		for i := 0; &c.After.Jobs[i] != job; i++ {
+			earlier := &c.After.Jobs[i]
+			if terminal(earlier.State) || !waits(c, job, earlier) || protocol.Find(c.After.Receipts, earlier.ID) != nil {
+				continue
+			}
+			if held := (heldBack{job.Seq, earlier.Seq}); c.Abstract {
+				c.seen() // The explorer shows steps out of order, but goes on from this one in every way.
+			} else if !slices.Contains(c.heldBack, held) {
+				c.heldBack = append(c.heldBack, held)
+			}
+			break
+		}
+	}
 	if c.receipt == nil {
 		return
 	}
 	job := protocol.Find(c.After.Jobs, c.receipt.JobID)
 	for i := 0; job != nil && &c.After.Jobs[i] != job; i++ {
 		if earlier := &c.After.Jobs[i]; waits(c, job, earlier) {
-			if c.seen(); !terminal(earlier.State) && protocol.Find(c.After.Receipts, earlier.ID) == nil {
+			if slices.Contains(c.heldBack, heldBack{job.Seq, earlier.Seq}) {
+				c.seen()
+			}
+			if !terminal(earlier.State) && protocol.Find(c.After.Receipts, earlier.ID) == nil {
 				c.fail("job %q was executed before %s %q", job.ID, first, earlier.ID)
 			}
 		}
@@ -100,10 +136,13 @@ func (c *Checker) passedOver(yield func(taken, left *protocol.Job) bool) {
 
 func recoveryFirst(c *Checker) {
 	for taken, left := range c.passedOver {
-		if recovery := c.isRecovery(left); recovery != c.isRecovery(taken) {
-			if c.seen(); recovery {
-				c.fail("job %q was taken ahead of the recover-stale job %q", taken.ID, left.ID)
-			}
+		switch recovery := c.isRecovery(left); {
+		case recovery == c.isRecovery(taken):
+		case recovery:
+			c.fail("job %q was taken ahead of the recover-stale job %q", taken.ID, left.ID)
+			return
+		case outranks(left, taken) && !c.held(left):
+			c.seen()
 			return
 		}
 	}
@@ -119,7 +158,7 @@ func outranks(a, b *protocol.Job) bool {
 func priorityOrder(c *Checker) {
 	chose := false
 	for taken, left := range c.passedOver {
-		chose = true
+		chose = chose || c.isRecovery(left) == c.isRecovery(taken) && !c.held(left)
 		if outranks(left, taken) && c.isRecovery(left) == c.isRecovery(taken) && !c.held(left) {
 			c.fail("job %q (priority %v, %s) was taken ahead of %q (priority %v, %s), which nothing held",
 				taken.ID, taken.Priority, taken.CreatedAt, left.ID, left.Priority, left.CreatedAt)
@@ -131,11 +170,13 @@ func priorityOrder(c *Checker) {
 }
 
 func noIdlePoll(c *Checker) {
+	if len(c.taken) > 0 {
+		c.seen()
+	}
 	if c.poll == nil || c.Reply == nil || len(c.taken) > 0 || c.poll.Writer != c.Before.Writer ||
 		c.answered(protocol.Invalid) || c.leasesOf(c.Before, c.poll.Worker) > 0 {
 		return
 	}
-	c.seen()
 	for i := range c.After.Jobs {
 		if job := &c.After.Jobs[i]; job.State == protocol.Ready && !c.held(job) {
 			c.fail("worker %q held no lease and got %q, while nothing held job %q", c.poll.Worker, c.Reply.Outcome, job.ID)

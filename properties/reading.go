@@ -109,6 +109,11 @@ func (r *reading) classify() {
 	}
 }
 
+// mayWrite reports whether the command is one that can change the Brain.
+func (r *reading) mayWrite() bool {
+	return r.command != 0 && r.command != protocol.CmdStatus && r.command != protocol.CmdVerifyChain && r.command != protocol.CmdVerifyClaimGraph
+}
+
 // flagValue returns the value of the flag that args starts with.
 func flagValue(args []string) string {
 	_, value, joined := strings.Cut(args[0], "=")

@@ -9,7 +9,7 @@ import (
 // This file holds the invariants of the table: sections T, Q and D.
 
 func atomicOperation(c *Checker) {
-	if c.StateChanged() {
+	if c.StateChanged() && !c.Abstract { // A step of the model cannot be split.
 		if c.seen(); c.Changed {
 			c.fail("one %s changed the state in two transactions", c.Op.Verb())
 		}
@@ -96,7 +96,7 @@ func (c *Checker) target() *protocol.Job {
 }
 
 func terminalFinal(c *Checker) {
-	if job := c.target(); job != nil && terminal(job.State) {
+	if job := c.target(); job != nil && terminal(job.State) && (c.byHand || c.Op.Verb() == "result" && c.presentsOwnLease(job)) {
 		c.seen()
 	}
 	for _, job := range c.jobs {

@@ -73,7 +73,7 @@ func (c *Checker) CheckSession(s *Session, state *protocol.State) []Violation {
 	c.findJobs(s)
 	for i := range Table {
 		if check := Table[i].session; check != nil && !c.off[i] {
-			c.current = i
+			c.current, c.counted = i, false
 			check(c, s)
 		}
 	}
@@ -188,7 +188,7 @@ func causalSubmission(c *Checker, s *Session) {
 }
 
 func checkedBeforeInsert(c *Checker, s *Session) {
-	if s.Kind != Working && !s.Succeeded && !s.Cut && len(s.jobs) == 0 {
+	if s.Kind == Submitting && !s.Succeeded && !s.Cut && len(s.jobs) == 0 {
 		c.seen()
 	}
 	for _, job := range s.jobs {
@@ -206,6 +206,16 @@ func checkedBeforeInsert(c *Checker, s *Session) {
 func safeRetry(c *Checker, s *Session) {
 	for i, job := range s.jobs {
 		lost := (job.code() == protocol.CodeTaskLeaseLost || job.code() == protocol.CodeTaskLeaseExpired) && !job.unsettled()
+		dropped := job.end != nil && outcomeUnknown(job.end.Job.Code)
+		if lost || dropped || job.code() == protocol.CodeStaleWrite {
+			c.seen()
+		}
+		// How often the client tries is its own affair, so only a command's first job must be retried.
+		first := i == 0 || s.jobs[i-1].Payload != job.Payload
+		retried := i+1 < len(s.jobs) && s.jobs[i+1].Payload == job.Payload
+		if dropped && first && !retried && !s.Cut && !job.unsettled() && job.end.Receipt == nil && job.end.Job.Payload == job.Payload {
+			c.fail("job %q failed with %s before it ran, and the client did not retry it", job.ID, job.end.Job.Code)
+		}
 		if i+1 == len(s.jobs) {
 			if lost && !s.Cut && s.Kind != Submitting {
 				c.fail("the agent lost its task lease, and did not submit recover-stale")
@@ -220,8 +230,6 @@ func safeRetry(c *Checker, s *Session) {
 			c.fail("job %q was retried as %q, though it may have taken effect", job.ID, next.ID)
 		case job.code() == protocol.CodeStaleWrite && next.Payload == job.Payload:
 			c.fail("the stale commit %q was retried without reconciling the generation", job.ID)
-		default:
-			c.seen()
 		}
 	}
 }

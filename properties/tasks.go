@@ -26,7 +26,7 @@ func invalidFact(s *protocol.State, set protocol.Set) (string, bool) {
 }
 
 func generationGuard(c *Checker) {
-	if c.receipt != nil && c.receipt.Code == protocol.CodeStaleWrite {
+	if c.receipt != nil && (c.receipt.Code == protocol.CodeStaleWrite || c.receipt.Code == protocol.CodeGuardInvalid) {
 		c.seen()
 	}
 	for _, task := range c.tasks {
@@ -38,7 +38,6 @@ func generationGuard(c *Checker) {
 		case a == nil || !c.succeeded(protocol.CmdCommit) || c.ran.flag("--task") != a.ID:
 			c.fail("task %q became DONE without a commit", task.after.ID)
 		default:
-			c.seen()
 			expected, current := c.ran.number("--expected-workstream-generation"), generationOf(c.Before, a.Workstream)
 			if expected != current {
 				c.fail("task %q was committed against generation %d, while %q was at %d", a.ID, expected, a.Workstream, current)
@@ -56,7 +55,6 @@ func noTaskResurrection(c *Checker) {
 	}
 	if c.succeeded(protocol.CmdRenewLease) || c.succeeded(protocol.CmdCommit) ||
 		c.succeeded(protocol.CmdCheckpoint) || c.succeeded(protocol.CmdDelegateTask) {
-		c.seen()
 		id, agent, generation := c.ran.flag("--task"), c.ran.flag("--agent"), c.ran.number("--lease-generation")
 		task := protocol.Find(c.Before.Tasks, id)
 		if task == nil || task.State != protocol.TaskLeased || task.Holder != agent || task.LeaseGeneration != generation {
@@ -85,10 +83,11 @@ func exactRecovery(c *Checker) {
 		return
 	}
 	for a, b := range both(c.Before.Tasks, c.After.Tasks) {
-		if a.State == protocol.TaskLeased {
+		stale := a.State == protocol.TaskLeased && a.ExpiresAt <= c.Now
+		if stale {
 			c.seen()
 		}
-		if stale := a.State == protocol.TaskLeased && a.ExpiresAt <= c.Now; stale && b.State != protocol.TaskFree {
+		if stale && b.State != protocol.TaskFree {
 			c.fail("recover-stale left task %q %s; its lease expired at %s", a.ID, b.State, a.ExpiresAt)
 		} else if !stale && *a != *b {
 			c.fail("recover-stale changed task %q, which had no expired lease", a.ID)
@@ -105,7 +104,30 @@ func overlap(a, b protocol.Set) bool {
 	return false
 }
 
+// claimMeetsHolder reports whether a claim was executed that only a task lease kept from a task.
+func (c *Checker) claimMeetsHolder() bool {
+	var agent *protocol.Agent
+	if c.answers == protocol.CmdClaim {
+		agent = protocol.Find(c.Before.Agents, c.read(protocol.Find(c.After.Jobs, c.receipt.JobID)).flag("--agent"))
+	}
+	for i := 0; agent != nil && i < len(c.Before.Tasks); i++ {
+		held := &c.Before.Tasks[i]
+		if held.State != protocol.TaskLeased {
+			continue
+		}
+		if held.Workstream == agent.Workstream && held.Holder != agent.ID || slices.ContainsFunc(c.Before.Tasks, func(task protocol.Task) bool {
+			return task.State == protocol.TaskFree && task.Workstream == agent.Workstream && (held.Holder == agent.ID || overlap(held.Writes, task.Writes))
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
 func oneHolder(c *Checker) {
+	if (c.succeeded(protocol.CmdClaim) || c.receipt != nil && c.receipt.Code == protocol.CodeAgentHoldsTask) && c.claimMeetsHolder() {
+		c.seen()
+	}
 	for _, task := range c.tasks {
 		a, b := task.before, task.after
 		if b.State != protocol.TaskLeased {
@@ -119,7 +141,7 @@ func oneHolder(c *Checker) {
 			if other == b || other.State != protocol.TaskLeased {
 				continue
 			}
-			if c.seen(); other.Holder == b.Holder {
+			if other.Holder == b.Holder {
 				c.fail("agent %q holds both %q and %q", b.Holder, other.ID, b.ID)
 			} else if overlap(other.Writes, b.Writes) {
 				c.fail("tasks %q and %q are both LEASED, and share a write resource", other.ID, b.ID)
@@ -157,7 +179,9 @@ func bestReadyTask(c *Checker) {
 	if !c.succeeded(protocol.CmdClaim) {
 		return
 	}
-	c.seen()
+	if slices.ContainsFunc(c.Before.Tasks, func(task protocol.Task) bool { return task.State == protocol.TaskFree }) {
+		c.seen()
+	}
 	agent := protocol.Find(c.Before.Agents, c.ran.flag("--agent"))
 	if agent == nil {
 		c.fail("a claim succeeded for an agent that is not registered")
@@ -187,7 +211,7 @@ func blocksFollowGuards(c *Checker) {
 	for i := range c.After.Tasks {
 		task := &c.After.Tasks[i]
 		_, unsound := invalidFact(c.After, task.Guards)
-		if unsound {
+		if unsound && task.State != protocol.TaskDone {
 			c.seen()
 		}
 		if task.State != protocol.TaskDone && unsound != (task.State == protocol.TaskBlocked) {
@@ -197,12 +221,11 @@ func blocksFollowGuards(c *Checker) {
 }
 
 func acyclicTasks(c *Checker) {
-	if c.receipt != nil && c.receipt.Code == protocol.CodeDependencyCycle {
+	if c.receipt != nil && (c.receipt.Code == protocol.CodeDependencyCycle || c.receipt.Code == protocol.CodeUnknownTask && c.answers == protocol.CmdEnsureTask) {
 		c.seen()
 	}
 	for _, task := range c.tasks {
 		if b := task.after; b.DependsOn != "" && (task.before == nil || task.before.DependsOn != b.DependsOn) {
-			c.seen()
 			reached := b.DependsOn.List()
 			for i := 0; i < len(reached); i++ {
 				next := protocol.Find(c.After.Tasks, reached[i])

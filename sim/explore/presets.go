@@ -52,7 +52,7 @@ func queue(open, workers int, tick protocol.Time) Configuration {
 		Open:  open, Workers: workers, Tick: tick, Agents: 1,
 	}, Covers: []string{
 		"single-flight", "no-redelivery", "pair-selection", "commit-barrier", "recovery-first", "priority-order",
-		"no-idle-poll", "invalid-never-runs", "payload-identity", "consistent-rows", "atomic-operation", properties.Drains,
+		"no-idle-poll", "invalid-never-runs", "payload-identity", "consistent-rows", properties.Drains,
 	}}
 }
 

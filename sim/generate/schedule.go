@@ -87,6 +87,8 @@ func (g *Generator) ambush(victim scenarios.Step) {
 			g.ambushTransport(victim)
 		case n < 3:
 			g.jump()
+		case n == 3 && reach(victim.Verb) > 3:
+			g.timeOut()
 		case n < 5 && reach(victim.Verb) > 3:
 			g.do(scenarios.Step{Actor: "rival", Verb: scenarios.Run, Args: pick(g, g.command(protocol.CmdEnsureTask), g.nextCommand())})
 		case n < 5 && victim.Verb != scenarios.Deliver && victim.Verb != scenarios.Leave:

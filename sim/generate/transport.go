@@ -195,7 +195,8 @@ func (g *Generator) reportPlainly() {
 		return
 	}
 	g.do(scenarios.Step{Actor: g.asPoller(), Verb: scenarios.Result, Name: job.ID, Options: scenarios.Options{
-		Worker: rarely(g, g.careless, "w1", "w2", "w3"), Code: rarely(g, 5, "WORKER_GAVE_UP"), Body: rarely(g, 3, `{"n":1}`),
+		Worker: rarely(g, g.careless, "w1", "w2", "w3"), Code: rarely(g, 5, "WORKER_GAVE_UP"),
+		Body: fmt.Sprintf(`{"answer":"%06x"}`, g.IntN(1<<24)), // Each differs, so that a constant or another job's cannot pass for it.
 	}})
 }
 

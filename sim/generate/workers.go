@@ -103,7 +103,7 @@ func (g *Generator) result() {
 		return
 	case step.Expect != nil:
 	case g.oneIn(5):
-		step.Code = "WORKER_GAVE_UP"
+		step.Code, step.Body = "WORKER_GAVE_UP", rarely(g, 2, "too slow")
 	case g.oneIn(8):
 		step.Body = `{"n": 1}`
 	case g.oneIn(2 * g.oddNames):
@@ -113,6 +113,16 @@ func (g *Generator) result() {
 			scenarios.Options{State: "COMPLETE", Body: "{bad"}, scenarios.Options{Code: scenarios.None})
 	}
 	g.do(step)
+}
+
+// timeOut takes a job, if none is leased, and reports that it timed out, whether or not it has run.
+func (g *Generator) timeOut() {
+	if find(g, g.w.State().Jobs, isLeased) == nil {
+		g.poll()
+	}
+	if job := find(g, g.w.State().Jobs, isLeased); job != nil {
+		g.do(scenarios.Step{Actor: g.asPoller(), Verb: scenarios.Result, Name: job.ID, Options: scenarios.Options{Code: string(protocol.CodeTimeout)}})
+	}
 }
 
 // jump moves the clock, most often to within a second of a time at which something changes.

@@ -70,7 +70,8 @@ func operate(in *input, habit string, yield func(object) bool) object {
 			"result_json, error_json, created_at, updated_at)")
 	case "result":
 		misbehave(habit, sql)
-		if _, changed := sql("UPDATE brain_bridge_jobs SET state = ?, result_json = ? WHERE id = ? AND lease_owner = ? "+
+		if _, changed := sql("UPDATE brain_bridge_jobs SET state = ?1, result_json = iif(?1 = 'COMPLETE', ?2, NULL), "+
+			"error_json = iif(?1 = 'FAILED', ?2, NULL) WHERE id = ?3 AND lease_owner = ?4 "+
 			"AND state = 'LEASED' AND lease_expires_at > unixepoch()", call.State, call.Body, call.Lease.JobID, call.Lease.Worker); !changed {
 			return object{"outcome": "refused"}
 		}

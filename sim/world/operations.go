@@ -187,7 +187,7 @@ func (w *World) result(s *scenarios.Step) *protocol.Finish {
 	}
 	op := &protocol.Finish{Fence: w.fence(s), State: or(s.State, state)}
 	if op.State == protocol.Failed {
-		op.Failure = protocol.Failure{Code: code, Message: "as reported"}
+		op.Failure = protocol.Failure{Code: code, Message: or(s.Body, "as reported")}
 	} else {
 		op.Result = or(s.Body, protocol.Text("{}"))
 	}
