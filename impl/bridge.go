@@ -7,6 +7,7 @@
 package impl
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"bridgecheck/impl/brain"
 	"bridgecheck/impl/dispatch"
 	"bridgecheck/impl/heartbeat"
+	"bridgecheck/impl/limit"
 	"bridgecheck/impl/queue"
 	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
@@ -65,6 +67,9 @@ func (b *Bridge) Enqueue(job protocol.Enqueue) error {
 	if job.ID == "" { // Q2
 		return invalid("the job ID is empty")
 	}
+	if err := limit.JobID(job.ID); err != nil { // Q2
+		return invalid("%v", err)
+	}
 	if math.IsNaN(float64(job.Priority)) { // Q2
 		return invalid("the priority is not a number")
 	}
@@ -79,6 +84,7 @@ func (b *Bridge) Job(id string) (protocol.JobView, error) {
 	var view protocol.JobView
 	return reply(&view, b.db.Read(func(tx *store.Tx) (err error) {
 		view, err = queue.Read(tx, id)
+		limit.Job(&view)
 		return err
 	}))
 }
@@ -87,6 +93,9 @@ func (b *Bridge) Job(id string) (protocol.JobView, error) {
 func (b *Bridge) Poll(poll protocol.Poll) (protocol.Polled, error) {
 	if poll.Worker == "" {
 		return protocol.Polled{}, invalid("the worker ID is empty")
+	}
+	if err := cmp.Or(limit.Name("the worker ID", poll.Worker), limit.Name("the instance ID", poll.Instance)); err != nil { // L1
+		return protocol.Polled{}, invalid("%v", err)
 	}
 	if err := checkWriter(poll.Writer); err != nil {
 		return protocol.Polled{}, err
@@ -123,6 +132,7 @@ func (b *Bridge) Execute(fence protocol.Fence) (protocol.Receipt, error) {
 		}
 		if stored := queue.Receipt(tx, fence.JobID); stored != nil { // L5
 			receipt = *stored
+			limit.Result(&receipt.Result) // A bridge that had no limits may have stored it.
 			return nil
 		}
 		verifier = brain.VerifierFor(dispatch.CommandNamed(args[0]))
@@ -134,6 +144,7 @@ func (b *Bridge) Execute(fence protocol.Fence) (protocol.Receipt, error) {
 		default:
 			receipt = scanned.Conclude(tx, fence.JobID)
 		}
+		limit.Result(&receipt.Result)
 		queue.SaveReceipt(tx, &receipt)
 		return nil
 	}
@@ -157,6 +168,7 @@ func (b *Bridge) Finish(finish protocol.Finish) error {
 	case finish.State == protocol.Failed && finish.Failure.Code == "":
 		return invalid("the error of a FAILED job must have a code")
 	}
+	finish = limit.Report(finish)
 	return b.write(func(tx *store.Tx, now protocol.Time) error { return queue.Finish(tx, now, finish) })
 }
 
@@ -170,6 +182,9 @@ func (b *Bridge) Beat(beat protocol.Beat) error {
 	case len(beat.Metadata) > protocol.MaxMetadataBytes:
 		return invalid("metadata_json has %d bytes, and the limit is %d", len(beat.Metadata), protocol.MaxMetadataBytes)
 	}
+	if err := cmp.Or(limit.Name("instance_id", beat.Instance), limit.Name("brain_agent_id", beat.Agent)); err != nil { // H1
+		return invalid("%v", err)
+	}
 	return b.write(func(tx *store.Tx, now protocol.Time) error {
 		heartbeat.Beat(tx, now, beat)
 		return nil
@@ -182,6 +197,7 @@ func (b *Bridge) Fabric() (protocol.Fabric, error) {
 	return reply(&fabric, b.db.Read(func(tx *store.Tx) error {
 		brain.End(tx) // Takes the snapshot, which must come before the clock (T3).
 		fabric = heartbeat.Fabric(tx, b.now())
+		limit.Fabric(&fabric)
 		return nil
 	}))
 }

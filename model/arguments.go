@@ -65,12 +65,18 @@ func parseArguments(command protocol.Command, args []string) (a arguments, code 
 		}
 	}
 	switch {
-	case len(missing) > 0:
+	case len(missing) > 0, !short(a.workstream), creates(command) && !short(a.id):
 		return a, protocol.CodeInvalidFlags
 	case a.capabilities.Has(protocol.ForbiddenCapability):
 		return a, protocol.CodeForbiddenCapability
 	}
 	return a, ""
+}
+
+// creates reports whether the command's leading ID names a row that it may add.
+func creates(command protocol.Command) bool {
+	return command == protocol.CmdRegisterAgent || command == protocol.CmdEnsureTask ||
+		command == protocol.CmdDelegateTask || command == protocol.CmdAddClaim
 }
 
 // strike removes flag from the list, so that a repeated flag is an unknown one.

@@ -35,6 +35,8 @@ func (m *Model) run(s *protocol.State, now protocol.Time, job *protocol.Job) *pr
 		r.Success, r.Context, r.Checkpoint = task.Success, task.Context, task.Checkpoint
 	}
 	r.Generation, r.WorkstreamGeneration = int64(len(s.Events)), b.generationOf(r.Workstream)
+	r.Freed, r.Blocked, r.Invalidated = boundedSet(r.Freed, &r.Cut), boundedSet(r.Blocked, &r.Cut), boundedSet(r.Invalidated, &r.Cut)
+	r.Raised = bounded(r.Raised, protocol.ReceiptListLimit, &r.Cut)
 	return &protocol.Receipt{JobID: job.ID, Code: code, Result: *r}
 }
 
@@ -137,15 +139,9 @@ func status(s *protocol.State) *protocol.Status {
 			ID: task.ID, Workstream: task.Workstream, State: task.State, Holder: task.Holder, LeaseGeneration: task.LeaseGeneration,
 		})
 	}
-	status.Tasks = bounded(status.Tasks, &status.Cut)
-	status.Workstreams = append(status.Workstreams, bounded(s.Workstreams, &status.Cut)...) // A copy, and nil if empty.
+	status.Tasks = bounded(status.Tasks, protocol.ListLimit, &status.Cut)
+	status.Workstreams = append(status.Workstreams, bounded(s.Workstreams, protocol.ListLimit, &status.Cut)...) // A copy, and nil if empty.
 	return status
-}
-
-// bounded returns the start of a list, and sets cut if that is not all of it.
-func bounded[T any](list []T, cut *bool) []T {
-	*cut = *cut || len(list) > protocol.ListLimit
-	return list[:min(len(list), protocol.ListLimit)]
 }
 
 // unless returns code if ok is false, so that cmp.Or can pick the first refusal.

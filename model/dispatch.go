@@ -51,6 +51,8 @@ func (m *Model) command(job *protocol.Job) (protocol.Command, *request) {
 func (m *Model) Dispatch(control protocol.Control, job *protocol.Job) protocol.Code {
 	r, native := m.request(job.Payload), control.Writer == protocol.ValNative
 	switch {
+	case !usableID(job.ID): // Q2
+		return protocol.CodeInvalidJobID
 	case job.Op != protocol.OpBrain && native: // D1
 		return protocol.CodeValNativeOp
 	case job.Op == protocol.OpReadText: // D6

@@ -16,7 +16,7 @@ func reuses(row *protocol.Heartbeat, b *protocol.Beat) bool {
 func beat(s *protocol.State, now protocol.Time, op *protocol.Beat) protocol.Outcome {
 	row := protocol.Find(s.Heartbeats, op.Instance)
 	switch {
-	case !wellFormedBeat(op):
+	case !wellFormedBeat(op) || !short(op.Instance, op.Agent):
 		return protocol.Invalid
 	case reuses(row, op):
 		return protocol.Refused
@@ -69,6 +69,15 @@ func Fabric(s *protocol.State, now protocol.Time) *protocol.Fabric {
 		}
 	}
 	f.Capacity, f.RecentAgentCount, f.LiveInstanceCount = int64(len(capacity)), int64(len(f.RecentAgents)), int64(len(f.LiveInstances))
-	f.RecentAgents, f.LiveInstances = bounded(f.RecentAgents, &f.Cut), bounded(f.LiveInstances, &f.Cut)
+	f.RecentAgents = bounded(f.RecentAgents, protocol.ListLimit, &f.Cut)
+	first := bounded(f.LiveInstances, protocol.ListLimit, &f.Cut)
+	f.LiveInstances = nil
+	for _, live := range first {
+		if short(live.Instance, live.Agent) { // Plain SQL can store longer names.
+			f.LiveInstances = append(f.LiveInstances, live)
+		} else {
+			f.Cut = true
+		}
+	}
 	return f
 }

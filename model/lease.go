@@ -8,7 +8,7 @@ import (
 
 // poll is L1.
 func (m *Model) poll(s *protocol.State, now protocol.Time, op *protocol.Poll) protocol.Polled {
-	if op.Worker == "" || !knownWriter(op.Writer) {
+	if op.Worker == "" || !short(op.Worker, op.Instance) || !knownWriter(op.Writer) {
 		return protocol.Polled{Outcome: protocol.Invalid}
 	}
 	s.Workers = protocol.Put(s.Workers, protocol.Worker{ID: op.Worker, Writer: op.Writer, Instance: op.Instance, PolledAt: now})
@@ -29,6 +29,9 @@ func (m *Model) poll(s *protocol.State, now protocol.Time, op *protocol.Poll) pr
 	}
 	if code := m.Dispatch(s.Control, job); code != "" {
 		fail(job, now, code)
+		if code == protocol.CodeInvalidJobID {
+			return protocol.Polled{Outcome: protocol.Rejected}
+		}
 		return protocol.Polled{Outcome: protocol.Rejected, JobID: job.ID}
 	}
 	s.Attempts++
@@ -95,9 +98,12 @@ func (m *Model) finish(s *protocol.State, now protocol.Time, op *protocol.Finish
 	if job == nil || !m.hasWaiver(NoResultFence) && !m.honours(s, now, job, op.Fence) {
 		return protocol.Refused
 	}
-	if complete {
+	switch {
+	case complete && len(op.Result) > protocol.MaxResultBytes, failed && !short(string(op.Failure.Code)):
+		fail(job, now, protocol.CodeResultTooLarge)
+	case complete:
 		job.State, job.Result, job.UpdatedAt = protocol.Complete, op.Result, now
-	} else {
+	default:
 		fail(job, now, op.Failure.Code)
 	}
 	return protocol.OK

@@ -26,7 +26,7 @@ func add(s *protocol.State, job *protocol.Enqueue, state protocol.JobState, at p
 // enqueue is Q2.
 func enqueue(s *protocol.State, now protocol.Time, op *protocol.Enqueue) protocol.Outcome {
 	switch {
-	case !wellFormed(op):
+	case !wellFormed(op) || !usableID(op.ID):
 		return protocol.Invalid
 	case protocol.Find(s.Jobs, op.ID) != nil:
 		return protocol.Refused
@@ -63,7 +63,8 @@ func Terminal(state protocol.JobState) bool {
 
 // OutcomeUnknown reports whether a job that failed with this code may have taken effect (L5).
 func OutcomeUnknown(code protocol.Code) bool {
-	return code == protocol.CodeLeaseExpired || code == protocol.CodeLeaseVoided || code == protocol.CodeRestored || code == protocol.CodeTimeout
+	return code == protocol.CodeLeaseExpired || code == protocol.CodeLeaseVoided || code == protocol.CodeRestored ||
+		code == protocol.CodeResultTooLarge || code == protocol.CodeTimeout
 }
 
 // mayBecome is Q3.
@@ -118,6 +119,9 @@ func readJob(s *protocol.State, op *protocol.ReadJob) (reply protocol.Reply) {
 		return reply
 	}
 	reply.Outcome, reply.Job = protocol.OK, &protocol.Job{Row: job.Row, Code: job.Code}
+	row, cut := &reply.Job.Row, &reply.Cut
+	row.Op, row.Owner = shown(row.Op, protocol.MaxNameBytes, cut), shown(row.Owner, protocol.MaxNameBytes, cut)
+	row.Payload, row.Result = shown(row.Payload, protocol.MaxPayloadBytes, cut), shown(row.Result, protocol.MaxResultBytes, cut)
 	if receipt := protocol.Find(s.Receipts, op.ID); receipt != nil {
 		reply.Receipt = new(*receipt)
 	}

@@ -71,7 +71,7 @@ func noRedelivery(c *Checker) {
 }
 
 func duplicatesFailClosed(c *Checker) {
-	if c.poll == nil || c.poll.Writer != c.Before.Writer || c.leasesOf(c.Before, c.poll.Worker) < 2 {
+	if c.poll == nil || len(c.poll.Instance) > protocol.MaxNameBytes || c.poll.Writer != c.Before.Writer || c.leasesOf(c.Before, c.poll.Worker) < 2 {
 		return
 	}
 	if c.seen(); len(c.taken) > 0 || c.Reply != nil && !c.answered(protocol.Conflict) {
@@ -201,8 +201,12 @@ func resultFence(c *Checker) {
 		return
 	}
 	fenced(c, op.Fence)
-	if job := protocol.Find(c.After.Jobs, op.JobID); job != nil && c.answered(protocol.OK) && job.State != op.State {
-		c.fail("the result %s for job %q was acknowledged, but the job is %s", op.State, job.ID, job.State)
+	want := op.State
+	if len(op.Result) > protocol.MaxResultBytes {
+		want = protocol.Failed
+	}
+	if job := protocol.Find(c.After.Jobs, op.JobID); job != nil && c.answered(protocol.OK) && job.State != want {
+		c.fail("the result %s for job %q was acknowledged, but the job is %s, not %s", op.State, job.ID, job.State, want)
 	}
 	for _, job := range c.jobs {
 		if job.after.ID != op.JobID {

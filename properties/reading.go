@@ -160,6 +160,9 @@ var anyAuthority = protocol.Control{Authority: protocol.Authority{Writer: protoc
 
 // refusal returns the code with which dispatch must refuse the job, or none.
 func (c *Checker) refusal(job *protocol.Job, control protocol.Control) protocol.Code {
+	if len(job.ID) > protocol.MaxJobIDBytes || strings.ToValidUTF8(job.ID, "") != job.ID {
+		return protocol.CodeInvalidJobID
+	}
 	r := c.readRow(job)
 	if control.Writer == protocol.ValNative {
 		if job.Op != protocol.OpBrain {

@@ -20,12 +20,17 @@ func resultKept(c *Checker) {
 	}
 	c.seen()
 	switch {
+	case len(op.Result) > protocol.MaxResultBytes || len(op.Failure.Code) > protocol.MaxNameBytes:
+		if job.Code != protocol.CodeResultTooLarge {
+			c.fail("the report of job %q is past its limit, but the job is %s %.80q", job.ID, job.State, job.Code)
+		}
 	case op.State == protocol.Complete && job.Result != op.Result:
 		c.fail("the result of job %q was accepted as %.60q, but result_json holds %.60q", job.ID, op.Result, job.Result)
 	case op.State == protocol.Failed && job.Code != op.Failure.Code:
 		c.fail("job %q was reported with the code %q, but is stored with %q", job.ID, op.Failure.Code, job.Code)
 	case op.State == protocol.Failed && !c.Abstract:
-		c.requireWords(job, "error_json", job.Error, plainWords(op.Failure.Message))
+		kept := op.Failure.Message[:min(len(op.Failure.Message), protocol.MaxMessageBytes)]
+		c.requireWords(job, "error_json", job.Error, plainWords(kept))
 	}
 }
 

@@ -66,7 +66,7 @@ func failureOf(text protocol.Text) (failure protocol.Failure) {
 // outcomeUnknown reports whether the code alone leaves open if the job took effect (L5).
 func outcomeUnknown(code protocol.Code) bool {
 	switch code {
-	case protocol.CodeLeaseExpired, protocol.CodeLeaseVoided, protocol.CodeRestored, protocol.CodeTimeout:
+	case protocol.CodeLeaseExpired, protocol.CodeLeaseVoided, protocol.CodeRestored, protocol.CodeResultTooLarge, protocol.CodeTimeout:
 		return true
 	}
 	return false

@@ -27,10 +27,7 @@ type HTTP struct {
 	RoundTripper http.RoundTripper // Optional: for a private CA, say.
 }
 
-const (
-	callTimeout   = 30 * time.Second
-	maxReplyBytes = 64 << 20
-)
+const callTimeout = 30 * time.Second
 
 // The default keeps two idle connections to a host, which agents that share a process would churn through.
 var pooled = &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 256, IdleConnTimeout: 50 * time.Second}
@@ -133,7 +130,7 @@ func (h *HTTP) send(ctx context.Context, method, path string, request any, wait 
 		return 0, nil, fmt.Errorf("%s: %w", req.URL.Host, err)
 	}
 	defer resp.Body.Close()
-	body, err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxReplyBytes))
+	body, err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, wire.MaxBodyBytes))
 	return resp.StatusCode, body, err
 }
 

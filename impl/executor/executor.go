@@ -4,7 +4,6 @@ package executor
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +12,7 @@ import (
 
 	"bridgecheck/impl/dispatch"
 	"bridgecheck/impl/pause"
+	"bridgecheck/impl/wire"
 	"bridgecheck/model/protocol"
 )
 
@@ -151,7 +151,7 @@ func refused(err error) bool {
 }
 
 func complete[T protocol.Receipt | fileText](lease protocol.Lease, result T) protocol.Finish {
-	text, _ := json.Marshal(result) // Both types always encode.
+	text, _ := wire.Marshal(result) // Both types always encode.
 	return protocol.Finish{Fence: lease.Fence, State: protocol.Complete, Result: protocol.Text(text)}
 }
 

@@ -30,7 +30,7 @@ func (e *Executor) read(lease protocol.Lease) protocol.Finish {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err
 		}
-		return failed(lease, protocol.CodeReadFailed, fmt.Sprintf("%s: %v", path, err))
+		return failed(lease, protocol.CodeReadFailed, fmt.Sprintf("%.1024s: %v", path, err))
 	}
 	return complete(lease, fileText{Path: path, Text: text})
 }

@@ -5,6 +5,7 @@ import (
 
 	"bridgecheck/impl/authority"
 	"bridgecheck/impl/dispatch"
+	"bridgecheck/impl/limit"
 	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
 )
@@ -56,6 +57,11 @@ func Poll(tx *store.Tx, now protocol.Time, batch int, poll protocol.Poll) (reply
 		return protocol.Polled{Outcome: protocol.Busy}, true
 	case job == nil:
 		return protocol.Polled{Outcome: protocol.Empty}, true
+	}
+	if err := limit.JobID(job.id); err != nil { // L1, step 6; Q2
+		unusable := protocol.Failure{Code: protocol.CodeInvalidJobID, Message: err.Error()}
+		failJob(tx, now, job.seq, unusable)
+		return protocol.Polled{Outcome: protocol.Rejected}, true
 	}
 	if failure := check(tx, job, writer); failure.Code != "" { // L1, step 6
 		failJob(tx, now, job.seq, failure)

@@ -3,7 +3,6 @@ package server
 import (
 	"crypto/sha256"
 	"crypto/subtle"
-	jsonv1 "encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -26,11 +25,12 @@ type statusError struct {
 
 func (e *statusError) Error() string { return e.Problem.Error }
 
-var (
-	errStopping = &statusError{http.StatusServiceUnavailable, wire.Problem{Error: "the server is stopping"}}
-	errTooLarge = &statusError{http.StatusRequestEntityTooLarge,
-		wire.Problem{Outcome: protocol.Invalid, Error: fmt.Sprintf("the body is larger than %d bytes", maxBodyBytes)}}
-)
+var errStopping = &statusError{http.StatusServiceUnavailable, wire.Problem{Error: "the server is stopping"}}
+
+func tooLarge(limit int64) error {
+	return &statusError{http.StatusRequestEntityTooLarge,
+		wire.Problem{Outcome: protocol.Invalid, Error: fmt.Sprintf("the body is larger than %d bytes", limit)}}
+}
 
 var refusalStatus = map[protocol.Outcome]int{
 	protocol.Invalid: http.StatusBadRequest,
@@ -72,7 +72,6 @@ func (s *Server) serve(route string, allow guard, handle handler) http.HandlerFu
 	seconds := s.metrics.requestSeconds.WithLabelValues(route)
 	return func(w http.ResponseWriter, r *http.Request) {
 		started := time.Now()
-		r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		status, err := 0, allow(r)
@@ -103,22 +102,22 @@ func (s *Server) fail(w http.ResponseWriter, route string, err error) int {
 	return reply(w, http.StatusInternalServerError, wire.Problem{Error: "the store failed, and the outcome is unknown: see the server's log"})
 }
 
-// reply uses the lenient encoder: plain SQL can store bytes that are not UTF-8, and such a job must stay readable.
 func reply[Body any](w http.ResponseWriter, status int, body Body) int {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = jsonv1.NewEncoder(w).Encode(body) // It fails only if the client has gone.
+	text, _ := wire.Marshal(body)      // Every type of reply encodes.
+	_, _ = w.Write(append(text, '\n')) // It fails only if the client has gone.
 	return status
 }
 
 // decode reads a body strictly: no unknown, repeated or miscased key, no invalid UTF-8, no trailing text.
-func decode[Body any](r *http.Request) (body Body, err error) {
-	if r.ContentLength > maxBodyBytes {
-		return body, errTooLarge
+func decode[Body any](w http.ResponseWriter, r *http.Request, limit int64) (body Body, err error) {
+	if r.ContentLength > limit {
+		return body, tooLarge(limit)
 	}
-	data, err := io.ReadAll(r.Body)
+	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	if errors.As(err, new(*http.MaxBytesError)) {
-		return body, errTooLarge
+		return body, tooLarge(limit)
 	}
 	if err != nil {
 		return body, &statusError{http.StatusRequestTimeout, wire.Problem{Error: "the body did not arrive whole"}}

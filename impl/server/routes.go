@@ -73,15 +73,12 @@ type newJob struct {
 }
 
 func (s *Server) enqueue(w http.ResponseWriter, r *http.Request) (int, error) {
-	job, err := decode[newJob](r)
+	job, err := decode[newJob](w, r, maxBodyBytes)
 	if err != nil {
 		return 0, err
 	}
 	if job.Priority == nil || job.Op == nil || job.Payload == nil {
 		return 0, invalid("a job needs id, priority, op and payload_json")
-	}
-	if len(job.ID) > maxIDBytes {
-		return 0, invalid("the job ID has %d bytes, and the limit is %d", len(job.ID), maxIDBytes)
 	}
 	// As in SQLite, a number that is too large is an infinity.
 	priority, err := strconv.ParseFloat(string(job.Priority), 64)
@@ -109,7 +106,7 @@ func (s *Server) job(w http.ResponseWriter, r *http.Request) (int, error) {
 }
 
 func (s *Server) beat(w http.ResponseWriter, r *http.Request) (int, error) {
-	beat, err := decode[protocol.Beat](r)
+	beat, err := decode[protocol.Beat](w, r, maxBodyBytes)
 	if err != nil {
 		return 0, err
 	}
@@ -127,7 +124,7 @@ func (s *Server) fabric(w http.ResponseWriter, _ *http.Request) (int, error) {
 }
 
 func (s *Server) poll(w http.ResponseWriter, r *http.Request) (int, error) {
-	poll, err := decode[protocol.Poll](r)
+	poll, err := decode[protocol.Poll](w, r, maxBodyBytes)
 	if err != nil {
 		return 0, err
 	}
@@ -136,7 +133,7 @@ func (s *Server) poll(w http.ResponseWriter, r *http.Request) (int, error) {
 }
 
 func (s *Server) execute(w http.ResponseWriter, r *http.Request) (int, error) {
-	body, err := decode[wire.Execute](r)
+	body, err := decode[wire.Execute](w, r, maxBodyBytes)
 	if err != nil {
 		return 0, err
 	}
@@ -145,7 +142,8 @@ func (s *Server) execute(w http.ResponseWriter, r *http.Request) (int, error) {
 }
 
 func (s *Server) result(w http.ResponseWriter, r *http.Request) (int, error) {
-	body, err := decode[wire.Result](r)
+	// A result past its own limit must get in too, so that it ends its job (L4).
+	body, err := decode[wire.Result](w, r, wire.MaxBodyBytes)
 	if err != nil {
 		return 0, err
 	}

@@ -34,8 +34,7 @@ const (
 	maxConnections = 2048
 	// A payload at its limit may grow sixfold as a JSON string. One past it must get in too, and fail by D2.
 	maxBodyBytes   = 8 * protocol.MaxPayloadBytes
-	maxHeaderBytes = 64 << 10
-	maxIDBytes     = maxHeaderBytes / 4 // So that any job can be read back, with each byte of its ID escaped.
+	maxHeaderBytes = 4 * protocol.MaxJobIDBytes // So that any job can be read back, with each byte of its ID escaped.
 
 	workerGrace  = 5 * time.Second // For remote workers to report, at a stop.
 	requestGrace = 10 * time.Second

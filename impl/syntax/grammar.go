@@ -22,7 +22,7 @@ func optional(f flag) flag {
 var (
 	agent        = word("--agent", "A", func(c *Call) *string { return &c.Agent })
 	task         = word("--task", "T", func(c *Call) *string { return &c.Task })
-	workstream   = word("--workstream", "W", func(c *Call) *string { return &c.Workstream })
+	workstream   = newName(word("--workstream", "W", func(c *Call) *string { return &c.Workstream }))
 	role         = word("--role", "R", func(c *Call) *string { return &c.Role })
 	agentType    = word("--type", "T", func(c *Call) *string { return &c.Type })
 	mode         = word("--mode", "M", func(c *Call) *string { return &c.Mode })
@@ -43,19 +43,20 @@ var (
 // grammar gives each command's positional argument, if it has one, and its flags.
 var grammar = [protocol.LastCommand + 1]struct {
 	positional string
+	creates    bool // Whether the positional argument may become the name of a new row.
 	flags      []flag
 }{
-	protocol.CmdRegisterAgent:         {"ID", []flag{workstream, role, agentType, capabilities}},
-	protocol.CmdEnsureTask:            {"ID", slices.Concat([]flag{workstream}, definition)},
-	protocol.CmdClaim:                 {"", []flag{agent, optional(mode), optional(seconds("--lease-seconds"))}},
-	protocol.CmdRenewLease:            {"", slices.Concat(lease, []flag{seconds("--seconds")})},
-	protocol.CmdCommit:                {"", slices.Concat(lease, []flag{expected, text("--result"), optional(evidence)})},
-	protocol.CmdCheckpoint:            {"", slices.Concat(lease, []flag{text("--note")})},
-	protocol.CmdDelegateTask:          {"ID", slices.Concat(lease, definition)},
-	protocol.CmdAddClaim:              {"ID", []flag{agent, text("--statement"), optional(dependsOn)}},
-	protocol.CmdInvalidateClaim:       {"ID", []flag{agent, text("--reason")}},
-	protocol.CmdSupersedeTaskContext:  {"TASK", []flag{text("--context")}},
-	protocol.CmdMigrateTaskInvariants: {"TASK", []flag{guards}},
+	protocol.CmdRegisterAgent:         {"ID", true, []flag{workstream, role, agentType, capabilities}},
+	protocol.CmdEnsureTask:            {"ID", true, slices.Concat([]flag{workstream}, definition)},
+	protocol.CmdClaim:                 {"", false, []flag{agent, optional(mode), optional(seconds("--lease-seconds"))}},
+	protocol.CmdRenewLease:            {"", false, slices.Concat(lease, []flag{seconds("--seconds")})},
+	protocol.CmdCommit:                {"", false, slices.Concat(lease, []flag{expected, text("--result"), optional(evidence)})},
+	protocol.CmdCheckpoint:            {"", false, slices.Concat(lease, []flag{text("--note")})},
+	protocol.CmdDelegateTask:          {"ID", true, slices.Concat(lease, definition)},
+	protocol.CmdAddClaim:              {"ID", true, []flag{agent, text("--statement"), optional(dependsOn)}},
+	protocol.CmdInvalidateClaim:       {"ID", false, []flag{agent, text("--reason")}},
+	protocol.CmdSupersedeTaskContext:  {"TASK", false, []flag{text("--context")}},
+	protocol.CmdMigrateTaskInvariants: {"TASK", false, []flag{guards}},
 }
 
 // Usage returns the command's name and arguments on one line.

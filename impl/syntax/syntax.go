@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"bridgecheck/impl/dispatch"
+	"bridgecheck/impl/limit"
 	"bridgecheck/model/protocol"
 )
 
@@ -55,6 +56,9 @@ func (c *Call) read(args []string) error {
 	if rule.positional != "" {
 		if len(args) == 0 || args[0] == "" || strings.HasPrefix(args[0], "--") { // B1
 			return fmt.Errorf("%s must come first", rule.positional)
+		}
+		if err := limit.Name(rule.positional, args[0]); err != nil && rule.creates { // B1
+			return err
 		}
 		c.ID, args = args[0], args[1:]
 	}

@@ -1,10 +1,12 @@
 package syntax
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
 
+	"bridgecheck/impl/limit"
 	"bridgecheck/impl/strictjson"
 	"bridgecheck/model/protocol"
 )
@@ -17,6 +19,14 @@ func word(name, value string, field func(*Call) *string) flag {
 		*field(call) = value
 		return nil
 	}}
+}
+
+// newName limits a flag whose value may become the name of a new row. A flag that only refers to a
+// row has no limit, so that a row with a longer name, from a bridge that allowed one, stays within reach.
+func newName(f flag) flag {
+	set := f.set
+	f.set = func(call *Call, value string) error { return cmp.Or(limit.Name("it", value), set(call, value)) }
+	return f
 }
 
 func text(name string) flag {

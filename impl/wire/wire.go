@@ -3,13 +3,26 @@
 package wire
 
 import (
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"bridgecheck/model/protocol"
 )
 
 // MaxWaitSeconds is the longest that GET /jobs/{id} waits.
 const MaxWaitSeconds = 60
+
+// MaxBodyBytes is the most that a client reads of a reply, and the server of a worker's result. The
+// largest reply is a job with each column at its limit, and each byte escaped as six.
+const MaxBodyBytes = 64 << 20
+
+var compact = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.EscapeForJS(false))
+
+// Marshal writes a reply or a result. It escapes only what JSON requires, so a text never takes more
+// room than it did in the payload that brought it, and every receipt fits in a result. It replaces
+// bytes that are not UTF-8: plain SQL can store them, and such a job must stay readable.
+func Marshal[T any](value T) ([]byte, error) { return json.Marshal(value, compact) }
 
 // Terminal reports whether a job in this state has ended, so that a wait for it is over (Q3).
 func Terminal(state protocol.JobState) bool {

@@ -115,6 +115,8 @@ type Summary struct {
 	Freed       Set `json:"freed,omitempty"`       // By recover-stale and reconcile-causal-blocks.
 	Blocked     Set `json:"blocked,omitempty"`     // By reconcile-causal-blocks.
 	Invalidated Set `json:"invalidated,omitempty"` // The facts that invalidate-claim changed.
+
+	Cut bool `json:"cut,omitempty"` // Whether one of those three, or Raised, leaves something out.
 }
 
 // Status is the result of the status command.

@@ -11,10 +11,12 @@ const (
 	CodeUnknownCommand   Code = "UNKNOWN_COMMAND"
 	CodeInvalidArguments Code = "INVALID_ARGUMENTS"
 	CodeNotQualified     Code = "VAL_NATIVE_MUTATOR_NOT_YET_ATOMICALLY_QUALIFIED"
+	CodeInvalidJobID     Code = "INVALID_JOB_ID"
 	CodeReadFailed       Code = "READ_TEXT_FAILED"
 	CodeLeaseExpired     Code = "TRANSPORT_LEASE_EXPIRED_OUTCOME_UNKNOWN"
 	CodeLeaseVoided      Code = "TRANSPORT_LEASE_VOIDED_OUTCOME_UNKNOWN"
 	CodeRestored         Code = "TRANSPORT_RESTORED_OUTCOME_UNKNOWN"
+	CodeResultTooLarge   Code = "TRANSPORT_RESULT_TOO_LARGE_OUTCOME_UNKNOWN"
 	CodeTimeout          Code = "BRAIN_COMMAND_TIMEOUT"
 )
 
@@ -41,7 +43,8 @@ const (
 // Codes lists every code, so that a report can show the unreached ones.
 var Codes = []Code{
 	CodeValNativeOp, CodeUnsupportedOp, CodeInvalidPayload, CodeUnknownCommand, CodeInvalidArguments,
-	CodeNotQualified, CodeReadFailed, CodeLeaseExpired, CodeLeaseVoided, CodeRestored, CodeTimeout,
+	CodeNotQualified, CodeInvalidJobID, CodeReadFailed, CodeLeaseExpired, CodeLeaseVoided, CodeRestored,
+	CodeResultTooLarge, CodeTimeout,
 	CodeInvalidFlags, CodeForbiddenCapability, CodeUnknownAgent, CodeUnknownTask, CodeUnknownFact,
 	CodeIDConflict, CodeAgentHoldsTask, CodeTaskLeaseLost, CodeTaskLeaseExpired, CodeStaleWrite,
 	CodeGuardInvalid, CodePremiseInvalid, CodeTaskDone, CodeDependencyCycle, CodeChainBroken,

@@ -76,6 +76,7 @@ type Job struct {
 type JobView struct {
 	Row
 	Receipt *Receipt `json:"receipt"`
+	Cut     bool     `json:"cut,omitempty"` // Whether a column is left out, because it is too long.
 }
 
 // Fence is all that must match for a lease to execute or finish (L3).
@@ -100,6 +101,6 @@ type Lease struct {
 // Polled is the reply to a poll (L1).
 type Polled struct {
 	Outcome Outcome `json:"outcome"`
-	JobID   string  `json:"job_id,omitempty"` // When rejected or leased.
+	JobID   string  `json:"job_id,omitempty"` // When leased, and when rejected unless the ID is unusable (Q2).
 	Lease   Lease   `json:"lease,omitzero"`   // When leased.
 }

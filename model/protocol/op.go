@@ -166,6 +166,7 @@ type Reply struct {
 	Polled           // Its Outcome serves every operation.
 	Receipt *Receipt `json:"receipt,omitempty"` // Execute, and ReadJob if there is one.
 	Job     *Job     `json:"job,omitempty"`     // ReadJob: only Row and Code.
+	Cut     bool     `json:"cut,omitempty"`     // ReadJob: whether a column is left out.
 	Health  *Health  `json:"health,omitempty"`
 	Fabric  *Fabric  `json:"fabric,omitempty"`
 }

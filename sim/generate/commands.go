@@ -158,7 +158,12 @@ func (g *Generator) seconds() string {
 	return cmp.Or(rarely(g, 3*g.careless, "0", "86401"), pick(g, "1", "60", "60", "61", "1800", "86400"))
 }
 
-func (g *Generator) workstream() string { return cmp.Or(rarely(g, g.elsewhere, "v", "v", "W"), "w") }
+func (g *Generator) workstream() string {
+	if g.oneIn(10 * g.oddNames) {
+		return g.longName("w", protocol.MaxNameBytes)
+	}
+	return cmp.Or(rarely(g, g.elsewhere, "v", "v", "W"), "w")
+}
 
 func (g *Generator) command(command protocol.Command) []string {
 	s, name := g.w.State(), []string{command.String()}

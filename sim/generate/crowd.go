@@ -29,7 +29,7 @@ func (g *Generator) crowdSize() int {
 			return size
 		}
 	}
-	return 258
+	return protocol.ReceiptListLimit + g.IntN(3)
 }
 
 func (g *Generator) setUp(step scenarios.Step) {

@@ -24,6 +24,9 @@ func (g *Generator) beat() {
 	} else if job := find(g, g.w.State().Jobs, isLeased); job != nil && g.oneIn(2) {
 		step.Name = cmp.Or(job.Instance, string(job.Owner))
 	}
+	if g.oneIn(4 * g.oddNames) {
+		*pick(g, &step.Name, &step.Agent) = g.longName("i", protocol.MaxNameBytes)
+	}
 	step.State = rarely(g, 4, string(protocol.Ended))
 	step.Workstream = rarely(g, 4, "v")
 	step.Metadata = rarely(g, 6, 10, protocol.MaxMetadataBytes, protocol.MaxMetadataBytes+1)

@@ -13,6 +13,9 @@ import (
 // newID returns an ID whose order has nothing to do with the order of insertion.
 func (g *Generator) newID() string {
 	g.jobs++
+	if g.oneIn(20 * g.oddNames) {
+		return g.longName(strconv.Itoa(g.jobs), protocol.MaxJobIDBytes)
+	}
 	if g.oneIn(g.oddNames) {
 		if id := oddName(g, g.w.State().Jobs); !g.exists(id) {
 			return id

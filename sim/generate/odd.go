@@ -13,11 +13,19 @@ import (
 // oddName returns a key that LIKE, NOCASE, trimming, a prefix test or a numeric
 // column would confuse with one of the rows, or that needs quoting somewhere.
 func oddName[T any, P protocol.Keyed[T]](g *Generator, rows []T) string {
+	if g.oneIn(8) {
+		return g.longName(pick(g, "a", "z"), protocol.MaxNameBytes)
+	}
 	if row := find(g, rows, nil); row != nil && !g.oneIn(3) {
 		key := P(row).Key()
 		return pick(g, strings.ToUpper(key), strings.ToUpper(key), key+"a", key+" ", key+"%", "0"+key)
 	}
 	return pick(g, "1", "1.0", "10", "9", "%", "__", "a,b", "a=b", "a'b", "a b", "-x", "null", "\uff5e", "\U0001f600")
+}
+
+// longName returns a name that is at a limit, or one byte past it.
+func (g *Generator) longName(prefix string, limit int) string {
+	return scenarios.Sized(prefix, limit+g.IntN(2))
 }
 
 // text returns the value of a TEXT flag.

@@ -20,6 +20,9 @@ func (g *Generator) polling(verb scenarios.Verb) scenarios.Step {
 	if g.oneIn(3*g.careless) || g.theme == operating && g.oneIn(3) {
 		step.Writer = string(pick(g, protocol.ValNative, protocol.HostBridge))
 	}
+	if g.oneIn(20 * g.oddNames) {
+		*pick(g, &step.Name, &step.Instance) = g.longName("w", protocol.MaxNameBytes)
+	}
 	if g.oneIn(200) {
 		*pick(g, &step.Name, &step.Writer) = scenarios.None
 	}
@@ -104,6 +107,8 @@ func (g *Generator) result() {
 	case step.Expect != nil:
 	case g.oneIn(5):
 		step.Code, step.Body = "WORKER_GAVE_UP", rarely(g, 2, "too slow")
+	case g.oneIn(10 * g.oddNames):
+		step.Code = g.longName("C", protocol.MaxNameBytes)
 	case g.oneIn(8):
 		step.Body = `{"n": 1}`
 	case g.oneIn(2 * g.oddNames):

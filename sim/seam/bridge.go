@@ -121,7 +121,7 @@ func Call(bridge *impl.Bridge, op protocol.Op) (protocol.Reply, error) {
 	case *protocol.ReadJob:
 		var view protocol.JobView
 		view, err = bridge.Job(op.ID)
-		reply.Job, reply.Receipt = &protocol.Job{Row: view.Row}, view.Receipt
+		reply.Job, reply.Receipt, reply.Cut = &protocol.Job{Row: view.Row}, view.Receipt, view.Cut
 		if view.Error != "" {
 			reply.Job.Code = model.ParseFailure(view.Error).Code
 		}

@@ -96,7 +96,7 @@ func (a *actor) take(step *scenarios.Step) (idle bool) {
 		if a.dead {
 			a.crashes++
 		}
-		a.task, a.dead, a.waits = *step, false, 0
+		a.task, a.dead, a.waits = step.Expanded(), false, 0
 	}
 	a.turn = turn{pause: step.Pause, fault: step.Fault}
 	a.next()

@@ -55,7 +55,7 @@ func PlainState(from *protocol.State) (s protocol.State) {
 
 // SameReply reports whether a reply is the model's.
 func SameReply(expected, actual *protocol.Reply) bool {
-	return expected.Polled == actual.Polled && sameIfAny(expected.Receipt, actual.Receipt, sameReceipt) &&
+	return expected.Polled == actual.Polled && expected.Cut == actual.Cut && sameIfAny(expected.Receipt, actual.Receipt, sameReceipt) &&
 		sameIfAny(expected.Job, actual.Job, func(a, b *protocol.Job) bool { return plainJob(*a) == plainJob(*b) }) &&
 		sameIfAny(expected.Health, actual.Health, deepEqual) && sameIfAny(expected.Fabric, actual.Fabric, deepEqual)
 }

@@ -76,7 +76,7 @@ func (l *link) Enqueue(_ context.Context, op protocol.Enqueue) error {
 func (l *link) Job(_ context.Context, id string, wait time.Duration) (protocol.JobView, error) {
 	l.await(id, wait)
 	reply, err := l.send(&protocol.ReadJob{ID: id})
-	return protocol.JobView{Row: value(reply.Job).Row, Receipt: reply.Receipt}, err
+	return protocol.JobView{Row: value(reply.Job).Row, Receipt: reply.Receipt, Cut: reply.Cut}, err
 }
 
 func (l *link) Beat(_ context.Context, op protocol.Beat) error {

@@ -53,7 +53,7 @@ func (t words) reply(r *protocol.Reply, now protocol.Time) words {
 		if r.Job.Code != "" {
 			t = t.word(string(r.Job.Code))
 		}
-		t = t.text("owner", string(r.Job.Owner))
+		t = t.text("owner", string(r.Job.Owner)).flag("cut", r.Cut)
 		if r.Receipt == nil {
 			return t.text("receipt", "none")
 		}
@@ -87,7 +87,7 @@ func (t words) result(r *protocol.Result, now protocol.Time) words {
 		t = t.number("lease", r.LeaseGeneration).number("expires-in", int64(r.LeaseExpiresAt-now))
 	}
 	t = t.text("context", r.Context).text("checkpoint", r.Checkpoint)
-	t = t.set("freed", r.Freed).set("blocked", r.Blocked).set("invalidated", r.Invalidated)
+	t = t.set("freed", r.Freed).set("blocked", r.Blocked).set("invalidated", r.Invalidated).flag("cut", r.Cut)
 	if s := r.Status; s != nil {
 		t = t.number("agents", s.Agents).number("free", s.Free).number("leased", s.Leased).number("blocked", s.Blocked)
 		t = t.number("done", s.Done).flag("cut", s.Cut)
