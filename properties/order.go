@@ -37,10 +37,10 @@ func behindRegistration(c *Checker, job, registration *protocol.Job) bool {
 	return r.command == protocol.CmdRegisterAgent && r.agent == claim.agent
 }
 
-// blocker returns an open job for which job must wait.
+// blocker returns an open job for which job must wait. One that this poll rejected was still open when the poll chose.
 func (c *Checker) blocker(job *protocol.Job, waits wait) *protocol.Job {
 	for i := range c.After.Jobs {
-		if first := &c.After.Jobs[i]; !terminal(first.State) && waits(c, job, first) {
+		if first := &c.After.Jobs[i]; (!terminal(first.State) || slices.Contains(c.taken, first)) && waits(c, job, first) {
 			return first
 		}
 	}
