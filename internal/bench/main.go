@@ -5,6 +5,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -17,6 +18,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"bridgecheck/internal/mutants"
+	"bridgecheck/reports"
 )
 
 type cli struct {
@@ -60,6 +62,11 @@ func (c *cli) run(ctx context.Context, command *kong.Context) (err error) {
 type bench struct {
 	ctx                context.Context
 	root, out, scratch string
+}
+
+// reserve refuses, before anything is measured, if save would replace a file that lacks our field, and so is someone else's.
+func (b *bench) reserve(name, field string) error {
+	return reports.Replaceable(filepath.Join(b.out, name), func(content []byte) bool { return bytes.Contains(content, []byte(`"`+field+`":`)) })
 }
 
 func (b *bench) save(name string, value any) error {

@@ -73,6 +73,9 @@ func (c *peersCmd) Run(b *bench) (failed error) {
 	if c.Rounds < 1 || c.Bugs < 0 {
 		return errors.New("--rounds must be at least 1, and --bugs at least 0")
 	}
+	if err := b.reserve("bench.json", "machine_cores"); err != nil {
+		return err
+	}
 	record := struct {
 		Ratios  map[string]float64 `json:"ratios"`
 		Figures map[string]figure  `json:"figures"`

@@ -49,6 +49,9 @@ func (t *timer) time(call string, p program, format string, args ...any) {
 }
 
 func (usersCmd) Run(b *bench) error {
+	if err := b.reserve("users.json", "peak_mb"); err != nil {
+		return err
+	}
 	bridgecheck, err := b.bridgecheck()
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"bridgecheck/properties"
 	"bridgecheck/properties/planted"
@@ -41,6 +42,17 @@ func TestOverlayReplacesCodeAndEmbeddedFiles(t *testing.T) {
 		if _, err := os.Stat(string(program)); err == nil {
 			t.Error("the program was left behind")
 		}
+	}
+}
+
+func TestAUsersFileStopsTheHunt(t *testing.T) {
+	out := t.TempDir()
+	if err := os.CopyFS(out, fstest.MapFS{"bugs/old/summary.md": {Data: []byte("My notes")}}); err != nil {
+		t.Fatal(err)
+	}
+	hunt := Hunt{Root: "../..", Out: out, Log: io.Discard, Bugs: []planted.Bug{{Name: "old"}}}
+	if _, err := hunt.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "summary.md was not written by bridgecheck") {
+		t.Errorf("got %v", err)
 	}
 }
 
