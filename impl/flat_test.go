@@ -5,8 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"modernc.org/sqlite"
+	lib "modernc.org/sqlite/lib"
 
+	"bridgecheck/impl/sqlite"
 	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
 )
@@ -16,12 +17,16 @@ func pagesRead(t *testing.T, fill func(*fixture), do func(*fixture)) int {
 	conn := memoryConn(t)
 	f := onConn(t, conn)
 	fill(f)
-	status := conn.(sqlite.DBStatus)
-	_, _, err := status.Status(sqlite.DBStatusCacheHit, true)
-	must(t, err)
+	tls, db := conn.Handle()
+	counts := tls.Alloc(8)
+	defer tls.Free(8)
+	takeCount := func() int {
+		must(t, conn.Check(lib.Xsqlite3_db_status(tls, db, lib.SQLITE_DBSTATUS_CACHE_HIT, counts, counts+4, 1)))
+		return int(*sqlite.At[int32](counts))
+	}
+	takeCount()
 	do(f)
-	pages, _, err := status.Status(sqlite.DBStatusCacheHit, true)
-	must(t, err)
+	pages := takeCount()
 	if pages == 0 {
 		t.Fatal("no page was counted")
 	}

@@ -1,19 +1,21 @@
 package impl_test
 
 import (
-	"database/sql/driver"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
-	"modernc.org/sqlite"
+	"modernc.org/libc"
+	lib "modernc.org/sqlite/lib"
 
 	"bridgecheck/impl"
 	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
+	"bridgecheck/sim/sqlite"
 )
 
 const noon = "2027-01-02 12:00:00"
@@ -33,8 +35,13 @@ func on(tb testing.TB, db store.DB) *fixture {
 	return f
 }
 
-func memoryConn(tb testing.TB) driver.Conn {
-	conn, err := new(sqlite.Driver).Open(":memory:")
+var stores atomic.Uint64
+
+func memoryConn(tb testing.TB) *sqlite.Conn {
+	machine := sqlite.NewMachine(sqlite.NoFiles)
+	machine.Seed(stores.Add(1)) // Each gets an identity of its own.
+	tb.Cleanup(machine.Close)
+	conn, err := machine.Open(sqlite.Memory)
 	must(tb, err)
 	tb.Cleanup(func() { conn.Close() })
 	must(tb, store.Migrate(conn))
@@ -46,14 +53,15 @@ func inMemory(tb testing.TB) *fixture { return onConn(tb, memoryConn(tb)) }
 // fromImage starts from a copy of a database that storyImage returned.
 func fromImage(tb testing.TB, image string) *fixture {
 	conn := memoryConn(tb)
-	must(tb, conn.(interface{ Deserialize([]byte) error }).Deserialize([]byte(image)))
+	tls, db := conn.Handle()
+	memory, size := lib.Xsqlite3_malloc64(tls, uint64(len(image))), int64(len(image))
+	copy(libc.GoBytes(memory, len(image)), image)
+	must(tb, conn.Check(lib.Xsqlite3_deserialize(tls, db, 0, memory, size, size, lib.SQLITE_DESERIALIZE_FREEONCLOSE|lib.SQLITE_DESERIALIZE_RESIZEABLE)))
 	return onConn(tb, conn)
 }
 
-func onConn(tb testing.TB, conn driver.Conn) *fixture {
-	db := store.On(conn)
-	tb.Cleanup(func() { db.Close() })
-	return on(tb, db)
+func onConn(tb testing.TB, conn *sqlite.Conn) *fixture {
+	return on(tb, store.On(conn))
 }
 
 func openFile(tb testing.TB, path string) *store.File {

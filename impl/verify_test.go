@@ -58,7 +58,7 @@ func storyImage(t *testing.T) (*fixture, string) {
 	conn := memoryConn(t)
 	f := onConn(t, conn)
 	f.story()
-	image, err := conn.(interface{ Serialize() ([]byte, error) }).Serialize()
+	image, err := conn.Image()
 	must(t, err)
 	return f, string(image)
 }

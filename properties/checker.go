@@ -167,7 +167,7 @@ func both[T any](before, after []T) iter.Seq2[*T, *T] {
 	}
 }
 
-func same[T comparable](a, b []T) bool { return protocol.Copied(a, b) || slices.Equal(a, b) }
+func same[T comparable](a, b []T) bool { return slices.Equal(a, b) }
 
 // seen notes that the premise of the current property holds.
 func (c *Checker) seen() {

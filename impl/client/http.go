@@ -41,10 +41,13 @@ func (h *HTTP) Health(ctx context.Context) (protocol.Health, error) {
 		return protocol.Health{}, err
 	}
 	var health protocol.Health
-	if json.Unmarshal(body, &health) != nil || !health.EndpointOK {
-		return protocol.Health{}, h.problem(status, body)
+	if json.Unmarshal(body, &health) == nil && health.EndpointOK {
+		return health, nil
 	}
-	return health, nil
+	if status == http.StatusServiceUnavailable {
+		return protocol.Health{}, fmt.Errorf("%w: %w", ErrUnhealthy, h.problem(status, body))
+	}
+	return protocol.Health{}, h.problem(status, body)
 }
 
 // Enqueue implements [Transport].

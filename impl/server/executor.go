@@ -72,6 +72,23 @@ func (q *successor) Poll(ctx context.Context, poll protocol.Poll) (protocol.Poll
 	return polled, err
 }
 
+func (q *successor) Execute(ctx context.Context, fence protocol.Fence) (protocol.Receipt, error) {
+	receipt, err := q.queue.Execute(ctx, fence)
+	return receipt, final(err)
+}
+
+func (q *successor) Finish(ctx context.Context, finish protocol.Finish) error {
+	return final(q.queue.Finish(ctx, finish))
+}
+
+// final makes the executor give up a job whose database is displaced. It would retry for as long as a lease lasts, and keep its lock.
+func final(err error) error {
+	if displaced(err) {
+		return &protocol.Refusal{Outcome: protocol.Refused, Reason: err.Error()}
+	}
+	return err
+}
+
 // signal leaves a signal in a channel of capacity one, unless one is there.
 func signal(c chan<- struct{}) {
 	select {

@@ -25,7 +25,12 @@ type statusError struct {
 
 func (e *statusError) Error() string { return e.Problem.Error }
 
-var errStopping = &statusError{http.StatusServiceUnavailable, wire.Problem{Error: "the server is stopping"}}
+var (
+	errStopping = &statusError{http.StatusServiceUnavailable, wire.Problem{Error: "the server is stopping"}}
+	// It names no path, because anyone may ask for health.
+	errDisplaced = &statusError{http.StatusServiceUnavailable, wire.Problem{
+		Error: "a file of the database was removed, moved or replaced while it was served, and the server has halted: its log says what it saved"}}
+)
 
 func tooLarge(limit int64) error {
 	return &statusError{http.StatusRequestEntityTooLarge,
@@ -89,6 +94,9 @@ func (s *Server) serve(route string, allow guard, handle handler) http.HandlerFu
 }
 
 func (s *Server) fail(w http.ResponseWriter, route string, err error) int {
+	if displaced(err) {
+		err = errDisplaced
+	}
 	if refusal, ok := errors.AsType[*protocol.Refusal](err); ok {
 		return reply(w, refusalStatus[refusal.Outcome], wire.Problem{Outcome: refusal.Outcome, Error: refusal.Reason})
 	}

@@ -56,6 +56,9 @@ type Server struct {
 	closing chan struct{} // Closed when waits should end.
 	failed  chan error    // Receives what ended the listener, or the executor.
 	stops   []func()      // Run by Stop, last first.
+
+	serving context.Context // It ends for good if the database's files are displaced, and its cause says how.
+	halt    context.CancelCauseFunc
 }
 
 // Start opens the database and begins to serve. By the time it returns, the executor has polled.
@@ -65,6 +68,7 @@ func Start(config Config) (_ *Server, err error) {
 		site: site.Of(config.DB), Token: config.Token,
 		wake: make(chan struct{}, 1), closing: make(chan struct{}), failed: make(chan error, 2),
 	}
+	s.serving, s.halt = context.WithCancelCause(context.Background())
 	defer func() {
 		if err != nil {
 			s.Stop()
@@ -77,7 +81,7 @@ func Start(config Config) (_ *Server, err error) {
 	s.onStop(func() { _ = listener.Close() })
 	address := *listener.Addr().(*net.TCPAddr)
 	s.URL = localURL(address)
-	if err := s.open(); err != nil {
+	if err := s.open(config.DB); err != nil {
 		return nil, err
 	}
 	if s.Token == "" {
@@ -137,7 +141,7 @@ func Serve(ctx context.Context, config Config) error {
 	s.log.Info("stopping")
 	s.Stop()
 	s.log.Info("stopped")
-	return err
+	return errors.Join(err, context.Cause(s.serving))
 }
 
 // Stop grants no more leases, lets the jobs in hand finish, answers every
@@ -153,30 +157,39 @@ func (s *Server) Stop() {
 
 func (s *Server) onStop(stop func()) { s.stops = append(s.stops, stop) }
 
-// background runs loop until its turn comes in Stop, which waits for it.
+// background runs loop until the server halts, or until its turn comes in Stop, which waits for it.
 func (s *Server) background(loop func(context.Context)) {
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(s.serving)
 	var running sync.WaitGroup
 	running.Go(func() { loop(ctx) })
 	s.onStop(func() { cancel(); running.Wait() })
 }
 
-func (s *Server) open() error {
-	lock, err := s.site.Use()
-	if err != nil {
+func (s *Server) open(path string) error {
+	if err := store.CheckPath(path); err != nil { // Before a lock file is left beside it.
 		return err
 	}
+	lock, err := s.site.Use()
+	if err != nil {
+		return fmt.Errorf("database %s: %w", path, err)
+	}
 	s.onStop(func() { _ = lock.Close() })
-	if s.db, err = store.Open(string(s.site)); err != nil {
+	if s.db, err = store.Open(path); err != nil {
 		return err
 	}
 	s.onStop(func() {
-		if err := s.db.Close(); err != nil {
-			s.log.Error("closing the database failed", "error", err)
-		}
+		_, err := s.db.DataVersion()
+		s.haltIfDisplaced(err)
+		s.closeDatabase()
 	})
 	s.bridge = impl.New(s.db, time.Now)
 	return nil
+}
+
+func (s *Server) closeDatabase() {
+	if err := s.db.Close(); err != nil {
+		s.log.Error("closing the database failed", "error", err)
+	}
 }
 
 func (s *Server) shutDown(web *http.Server) {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -38,12 +39,28 @@ func (s *Server) watch(ctx context.Context) {
 				seen, seenVersion = now, version
 			}
 		}
+		if s.haltIfDisplaced(err) {
+			s.closeDatabase()
+			return
+		}
 		if err != nil && !failing {
 			s.log.Error("cannot watch the database; retrying", "error", err)
 		}
 		failing = err != nil
 	}
 }
+
+// haltIfDisplaced ends the executor and all waits if err says that the database's files are no longer in place.
+// The routes stay, to report it. A process that exited would be restarted on a new or older database, and nobody would notice.
+func (s *Server) haltIfDisplaced(err error) bool {
+	if displaced(err) && s.serving.Err() == nil {
+		s.log.Error("halted: stop this server, put the database that you want in place, and start it again", "error", err)
+		s.halt(err)
+	}
+	return displaced(err)
+}
+
+func displaced(err error) bool { return errors.As(err, new(*store.DisplacedError)) }
 
 // outlook is what could give an idle executor work. A poll is itself a commit,
 // so waking on the data version alone would keep the executor waking itself.
@@ -87,6 +104,7 @@ func (s *Server) await(ctx context.Context, id string, wait time.Duration) (prot
 	case <-ended:
 	case <-time.After(wait):
 	case <-s.closing:
+	case <-s.serving.Done():
 	case <-ctx.Done():
 	}
 	return s.bridge.Job(id)

@@ -1,13 +1,7 @@
 // Package store is the bridge's SQLite: connections, transactions and the schema.
-//
-// It works on database/sql/driver directly, and prepares each statement once:
-// database/sql would more than double the cost of an operation.
 package store
 
-import (
-	"database/sql/driver"
-	"errors"
-)
+import "bridgecheck/impl/sqlite"
 
 // DB runs transactions. An error from the function, or from any statement in
 // it, rolls the transaction back and is returned. A Write whose work was rolled
@@ -25,24 +19,13 @@ const beginWrite = "BEGIN IMMEDIATE"
 type Conn struct{ tx Tx }
 
 // On returns a DB on a connection that Migrate has prepared. The caller still owns the connection.
-func On(conn driver.Conn) *Conn {
-	return &Conn{Tx{conn: conn, statements: map[string]*statement{}}}
-}
+func On(conn sqlite.Connection) *Conn { return &Conn{Tx{conn: conn}} }
 
 // Write runs do under the write lock.
 func (c *Conn) Write(do func(*Tx) error) error { return c.transact(beginWrite, do) }
 
 // Read runs do on a snapshot, which its first statement takes.
 func (c *Conn) Read(do func(*Tx) error) error { return c.transact("BEGIN", do) }
-
-// Close frees the prepared statements, and leaves the connection open.
-func (c *Conn) Close() (err error) {
-	for _, s := range c.tx.statements {
-		err = errors.Join(err, s.Close())
-	}
-	clear(c.tx.statements)
-	return err
-}
 
 func (c *Conn) transact(begin string, do func(*Tx) error) error {
 	committed := false

@@ -1,75 +1,30 @@
 package store
 
 import (
-	"database/sql/driver"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
+	"sync/atomic"
 
-	"modernc.org/sqlite"
+	"bridgecheck/impl/sqlite"
 )
-
-const maxReaders = 16
 
 // File is the production DB: group commit on one connection, and a pool of
 // others for reads. It is safe for concurrent use, and beside other processes.
 type File struct {
-	conn    driver.Conn // Nil if read-only, like writer.
+	conn    *sqlite.Conn // Nil if read-only, like writer and guard.
 	writer  *Group
-	readers *pool
-	watcher *pool // Of one connection, because a data version means nothing to another.
+	readers pool
 	close   func() error
-}
 
-// Open opens the database at path, and creates or migrates it as needed.
-func Open(path string) (*File, error) { return open(path, (*File).openWriter) }
-
-// OpenReadOnly opens an existing database of this schema or an older one, and changes nothing in it.
-func OpenReadOnly(path string) (*File, error) { return open(path, (*File).checkSchema) }
-
-func open(path string, prepare func(f *File, path string) error) (*File, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	f := &File{readers: newPool(absolute, maxReaders), watcher: newPool(absolute, 1)}
-	f.close = sync.OnceValue(f.closeAll)
-	if err := prepare(f, absolute); err != nil {
-		_ = f.Close() // The first error is the one that explains.
-		return nil, fmt.Errorf("database %s: %w", path, err)
-	}
-	return f, nil
-}
-
-func (f *File) openWriter(path string) (err error) {
-	// As durable as fsync, without a journal write for the file's times. Where it is missing, fsync stays.
-	_, _ = sqlite.Fdatasync(true)
-	if err := createPrivate(path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	if f.conn, err = connect(path, "rw"); err != nil {
-		return err
-	}
-	f.writer = Batch(f.conn)
-	return Migrate(f.conn)
-}
-
-func (f *File) checkSchema(path string) error {
-	if _, err := os.Stat(path); err != nil { // SQLite would not say why.
-		return err
-	}
-	return f.Read(func(tx *Tx) error {
-		version, err := schemaVersion(tx, len(migrations()))
-		if err == nil && version == 0 {
-			return errors.New("it is empty")
-		}
-		return err
-	})
+	mu        sync.Mutex
+	watcher   *sqlite.Conn // It serves the guard, and DataVersion, whose number means nothing to another connection.
+	guard     *guard
+	displaced atomic.Pointer[DisplacedError]
 }
 
 // Write runs do under the write lock, and returns once the outcome is durable.
@@ -77,26 +32,55 @@ func (f *File) Write(do func(*Tx) error) error {
 	if f.writer == nil {
 		return errors.New("the database is open for reading only")
 	}
-	return f.writer.Write(do)
+	if displaced := f.displaced.Load(); displaced != nil { // Even a transaction that is rolled back can spill to the WAL.
+		return displaced
+	}
+	return f.confirm(f.writer.Write(do))
 }
 
 // Read runs do on a snapshot, and holds up no writer.
 func (f *File) Read(do func(*Tx) error) error {
-	return f.readers.with(func(c *Conn) error { return c.Read(do) })
+	return f.confirm(f.readers.with(func(conn *sqlite.Conn) error { return On(conn).Read(do) }))
+}
+
+// confirm lets an outcome stand only if the files are still in place after it. Then it is in the database, or in the rescued copy.
+func (f *File) confirm(outcome error) error { return cmp.Or(f.check(), outcome) }
+
+// check looks at the files, and rescues what they hold the first time that one is displaced.
+func (f *File) check() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.displaced.Load() == nil && f.guard != nil {
+		err := f.guard.check()
+		cause, ok := errors.AsType[*displacement](err)
+		if !ok {
+			return err
+		}
+		f.displaced.Store(f.guard.rescue(cause))
+	}
+	if displaced := f.displaced.Load(); displaced != nil {
+		return displaced
+	}
+	return nil
 }
 
 // DataVersion returns a number that changes when anyone commits, this File included.
-func (f *File) DataVersion() (version int64, err error) {
-	err = f.watcher.with(func(c *Conn) error {
-		version, err = c.dataVersion()
-		return err
-	})
-	return version, err
+func (f *File) DataVersion() (int64, error) {
+	if err := f.check(); err != nil {
+		return 0, err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return On(f.watcher).dataVersion()
 }
 
 // CopyTo writes a snapshot to a new file, and holds up no writer. The file
 // appears whole and synced, or not at all.
-func (f *File) CopyTo(path string) (err error) {
+func (f *File) CopyTo(path string) error {
+	return f.confirm(f.readers.with(func(conn *sqlite.Conn) error { return copyTo(conn, path) }))
+}
+
+func copyTo(conn *sqlite.Conn, path string) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("copy to %s: %w", path, err)
@@ -115,7 +99,7 @@ func (f *File) CopyTo(path string) (err error) {
 	}
 	defer os.Remove(partial.Name())
 	defer partial.Close()
-	if err := f.readers.with(func(c *Conn) error { return c.exec("VACUUM INTO ?", partial.Name()) }); err != nil {
+	if err := conn.Exec("VACUUM INTO ?", partial.Name()); err != nil {
 		return err
 	}
 	if err := partial.Sync(); err != nil {
@@ -136,37 +120,32 @@ func Rename(from, to string) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-// Close waits for the transactions under way. Later ones fail.
+// Close waits for the transactions under way. Later ones fail. It returns a
+// *DisplacedError if the files were displaced, unless another call has found that first.
 func (f *File) Close() error { return f.close() }
 
 func (f *File) closeAll() error {
-	err := errors.Join(f.readers.close(), f.watcher.close())
-	if f.writer != nil { // Last, so that it can fold the WAL into the file.
-		err = errors.Join(err, f.writer.Close(), f.conn.Close())
+	if f.writer != nil {
+		f.writer.Close()
+	}
+	err := f.readers.close()
+	known := f.displaced.Load() != nil
+	doubt := f.check()
+	if !known {
+		err = errors.Join(doubt, err)
+	}
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	// The last connection to close copies the WAL into the file, and deletes the -wal and -shm files by name, whoever's they are.
+	if doubt != nil && !f.guard.onlyLogIsGone() {
+		f.conn.LeaveLogAtClose()
+	}
+	f.guard = nil
+	for _, conn := range []*sqlite.Conn{f.watcher, f.conn} { // The writer is last, because only it can do that.
+		if conn != nil {
+			err = errors.Join(err, conn.Close())
+		}
 	}
 	return err
-}
-
-// creating keeps a goroutine from connecting to a file that another has yet to
-// close: closing any descriptor drops all of the process's locks on the file.
-var creating sync.Mutex
-
-// createPrivate makes an empty file that only its owner can read. SQLite gives the WAL the same mode.
-func createPrivate(path string) error {
-	creating.Lock()
-	defer creating.Unlock()
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	return file.Close()
-}
-
-func connect(absolute, mode string) (driver.Conn, error) {
-	uri := url.URL{
-		Scheme:   "file",
-		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"),
-		RawQuery: fmt.Sprintf("mode=%s&_pragma=busy_timeout(%d)", mode, busyTimeout.Milliseconds()),
-	}
-	return new(sqlite.Driver).Open(uri.String())
 }

@@ -1,18 +1,16 @@
 package store
 
 import (
-	"database/sql/driver"
-	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
 	"time"
+
+	"bridgecheck/impl/sqlite"
 )
 
 // maxBatch bounds how long the first write of a batch waits for its commit.
 const maxBatch = 128
-
-var errClosed = errors.New("the database is closed")
 
 // Group is a DB on one connection that is safe for concurrent use. Writes that
 // arrive together share a transaction, and so one fsync.
@@ -27,6 +25,8 @@ type Group struct {
 	connMu sync.Mutex
 	conn   *Conn // Nil once closed.
 	turns  turns
+
+	mayCommit func() error // It is asked just before each commit.
 }
 
 type write struct {
@@ -37,7 +37,9 @@ type write struct {
 }
 
 // Batch returns a Group on a connection that Migrate has prepared. The caller still owns the connection.
-func Batch(conn driver.Conn) *Group { return &Group{conn: On(conn)} }
+func Batch(conn sqlite.Connection) *Group {
+	return &Group{conn: On(conn), mayCommit: func() error { return nil }}
+}
 
 // Write runs do under the write lock, and returns once the outcome is durable.
 // A refusal waits too, because it may rest on what a neighbour wrote.
@@ -65,21 +67,16 @@ func (g *Group) Read(do func(*Tx) error) error {
 	g.connMu.Lock()
 	defer g.connMu.Unlock()
 	if g.conn == nil {
-		return errClosed
+		return sqlite.ErrClosed
 	}
 	return g.conn.Read(do)
 }
 
-// Close waits for the batch under way, and frees the prepared statements.
-func (g *Group) Close() error {
+// Close waits for the batch under way. Later transactions fail.
+func (g *Group) Close() {
 	g.connMu.Lock()
 	defer g.connMu.Unlock()
-	if g.conn == nil {
-		return nil
-	}
-	conn := g.conn
 	g.conn = nil
-	return conn.Close()
 }
 
 func (g *Group) lead(first *write) {
@@ -116,7 +113,7 @@ func (g *Group) pop(resign bool) *write {
 // can, it returns the others to be run again.
 func (g *Group) attempt(writes []*write, batch *[]*write) (again []*write) {
 	if g.conn == nil {
-		failAll(writes, errClosed)
+		failAll(writes, sqlite.ErrClosed)
 		return nil
 	}
 	g.turns.yield(g.conn)
@@ -138,10 +135,13 @@ func (g *Group) attempt(writes []*write, batch *[]*write) (again []*write) {
 			}
 		}
 	}
-	if err := g.conn.exec("COMMIT"); err != nil {
+	err := g.mayCommit()
+	if err == nil {
+		err = g.conn.exec("COMMIT")
+	}
+	if err != nil {
 		g.conn.rollback()
 		failAll(writes, err)
-		return nil
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"modernc.org/sqlite"
+	"bridgecheck/impl/sqlite"
 )
 
 func add(name string) func(*Tx) error {
@@ -46,9 +46,21 @@ func inOneBatch(f *File, writes ...func(*Tx) error) []error {
 	return errs
 }
 
-// onCommit lets a test count commits, or fail them by returning non-zero.
-func onCommit(f *File, hook func() int32) {
-	f.conn.(sqlite.HookRegisterer).RegisterCommitHook(hook)
+// onCommit lets a test count commits, or fail them.
+func onCommit(f *File, hook func() error) { f.writer.conn.tx.conn = hooked{f.conn, hook} }
+
+type hooked struct {
+	sqlite.Connection
+	beforeCommit func() error
+}
+
+func (h hooked) Prepare(sql string) (sqlite.Statement, error) {
+	if sql == "COMMIT" {
+		if err := h.beforeCommit(); err != nil {
+			return nil, err
+		}
+	}
+	return h.Connection.Prepare(sql)
 }
 
 func TestOneFailureLeavesItsNeighboursAlone(t *testing.T) {
@@ -60,7 +72,7 @@ func TestOneFailureLeavesItsNeighboursAlone(t *testing.T) {
 	} {
 		for position := range 3 {
 			f, commits := openFile(t, tempPath(t)), 0
-			onCommit(f, func() int32 { commits++; return 0 })
+			onCommit(f, func() error { commits++; return nil })
 			writes := []func(*Tx) error{add("0"), add("1"), add("2")}
 			writes[position] = func(tx *Tx) error { return errors.Join(add("x")(tx), fail(tx)) }
 			for i, err := range inOneBatch(f, writes...) {
@@ -77,14 +89,14 @@ func TestOneFailureLeavesItsNeighboursAlone(t *testing.T) {
 
 func TestNothingIsAcknowledgedWithoutTheCommit(t *testing.T) {
 	f := openFile(t, tempPath(t))
-	onCommit(f, func() int32 { return 1 })
+	onCommit(f, func() error { return errors.New("no commit") })
 	refusal := errors.New("a refusal that rests on a neighbour's row")
 	for i, err := range inOneBatch(f, add("a"), func(*Tx) error { return refusal }, add("c")) {
 		if err == nil || errors.Is(err, refusal) {
 			t.Errorf("write %d gave %v", i, err)
 		}
 	}
-	onCommit(f, nil)
+	onCommit(f, func() error { return nil })
 	must(t, f.Write(add("d")))
 	if got := text(t, f.Read, added); got != "d" {
 		t.Errorf("stored %q", got)
@@ -117,7 +129,6 @@ func TestEveryAcknowledgedWriteIsVisible(t *testing.T) {
 func TestABusyGroupLetsAPlainWriterIn(t *testing.T) {
 	path := tempPath(t)
 	f, plain := openFile(t, path), On(rawConn(t, path))
-	defer plain.Close()
 	must(t, plain.exec(`PRAGMA busy_timeout = 5000`)) // The usual default.
 	var stop atomic.Bool
 	var group sync.WaitGroup

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql/driver"
 	"embed"
 	"encoding/binary"
 	"errors"
@@ -15,6 +14,8 @@ import (
 	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"bridgecheck/impl/sqlite"
 )
 
 const (
@@ -46,11 +47,10 @@ var migrations = sync.OnceValue(func() (scripts []string) {
 
 // Migrate brings a connection to the current schema, and sets the pragmas that
 // operations rely on. It leaves a foreign or newer database untouched.
-func Migrate(conn driver.Conn) error { return migrate(conn, migrations()) }
+func Migrate(conn sqlite.Connection) error { return migrate(conn, migrations()) }
 
-func migrate(conn driver.Conn, scripts []string) error {
+func migrate(conn sqlite.Connection, scripts []string) error {
 	c := On(conn)
-	defer c.Close()
 	if err := c.exec(fmt.Sprintf("PRAGMA busy_timeout = %d", busyTimeout.Milliseconds())); err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (c *Conn) configure() error {
 	// When two processes switch to WAL at once, SQLite fails one without waiting.
 	for start := time.Now(); ; time.Sleep(5 * time.Millisecond) {
 		err := c.exec("PRAGMA journal_mode = WAL")
-		if resultCode(err)&0xff != sqlite3.SQLITE_BUSY || time.Since(start) > busyTimeout {
+		if sqlite.Code(err)&0xff != sqlite3.SQLITE_BUSY || time.Since(start) > busyTimeout {
 			return err
 		}
 	}

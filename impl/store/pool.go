@@ -3,26 +3,38 @@ package store
 import (
 	"errors"
 	"sync"
+
+	"bridgecheck/impl/sqlite"
 )
 
-// pool lends read-only connections, and opens them as they are needed.
+const maxReaders = 16
+
+// pool lends read-only connections. They are all opened at the start, since the
+// database's name may later be another file's, and even reading that could damage both.
 type pool struct {
-	path  string
 	slots chan struct{}
 
-	mu     sync.Mutex
-	idle   []*Conn
-	closed bool
+	mu   sync.Mutex
+	idle []*sqlite.Conn
 }
 
-func newPool(path string, size int) *pool { return &pool{path: path, slots: make(chan struct{}, size)} }
+func (p *pool) fill(path string) error {
+	for range cap(p.slots) {
+		conn, err := connectReader(path)
+		if err != nil {
+			return err
+		}
+		p.idle = append(p.idle, conn)
+	}
+	return nil
+}
 
-func (p *pool) with(use func(*Conn) error) error {
+func (p *pool) with(use func(*sqlite.Conn) error) error {
 	p.slots <- struct{}{}
 	defer func() { <-p.slots }()
-	conn, err := p.take()
-	if err != nil {
-		return err
+	conn := p.take()
+	if conn == nil {
+		return sqlite.ErrClosed
 	}
 	defer func() {
 		p.mu.Lock()
@@ -32,23 +44,14 @@ func (p *pool) with(use func(*Conn) error) error {
 	return use(conn)
 }
 
-// take prefers the connection that was used last, whose cache is warm.
-func (p *pool) take() (*Conn, error) {
+// take prefers the connection that was used last, whose cache is warm. It returns nil once the pool is closed.
+func (p *pool) take() (conn *sqlite.Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed {
-		return nil, errClosed
-	}
 	if last := len(p.idle) - 1; last >= 0 {
-		conn := p.idle[last]
-		p.idle = p.idle[:last]
-		return conn, nil
+		conn, p.idle = p.idle[last], p.idle[:last]
 	}
-	conn, err := connect(p.path, "ro")
-	if err != nil {
-		return nil, err
-	}
-	return On(conn), nil
+	return conn
 }
 
 // close waits for the connections that are lent.
@@ -57,11 +60,8 @@ func (p *pool) close() (err error) {
 		p.slots <- struct{}{}
 		defer func() { <-p.slots }()
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, conn := range p.idle {
-		err = errors.Join(err, conn.Close(), conn.tx.conn.Close())
+	for conn := p.take(); conn != nil; conn = p.take() {
+		err = errors.Join(err, conn.Close())
 	}
-	p.idle, p.closed = nil, true
 	return err
 }

@@ -2,18 +2,18 @@ package store
 
 import (
 	"cmp"
-	"database/sql/driver"
 	"strings"
 	"time"
 
+	"bridgecheck/impl/sqlite"
 	"bridgecheck/model/protocol"
 )
 
 // Row is one row of a result. NULL, a value of another type and any column of
 // a nil Row read as zero.
-type Row []driver.Value
+type Row []sqlite.Value
 
-func (r Row) at(i int) driver.Value {
+func (r Row) at(i int) sqlite.Value {
 	if r == nil {
 		return nil
 	}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"database/sql/driver"
 	"errors"
 	"io/fs"
 	"os"
@@ -11,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"bridgecheck/impl/sqlite"
 )
 
 func must(t *testing.T, err error) {
@@ -31,7 +32,7 @@ func openFile(t *testing.T, path string) *File {
 	return f
 }
 
-func rawConn(t *testing.T, path string) driver.Conn {
+func rawConn(t *testing.T, path string) *sqlite.Conn {
 	conn, err := connect(path, "rwc")
 	must(t, err)
 	t.Cleanup(func() { conn.Close() })
@@ -122,8 +123,7 @@ func TestOtherFilesAreRefusedUntouched(t *testing.T) {
 		if script == "" {
 			must(t, os.WriteFile(path, bytes.Repeat([]byte("notes\n"), 100), 0o600))
 		} else {
-			conn := On(rawConn(t, path))
-			must(t, errors.Join(conn.exec(script), conn.Close()))
+			must(t, rawConn(t, path).Exec(script))
 		}
 		before, _ := os.ReadFile(path)
 		for _, open := range []func(string) (*File, error){Open, OpenReadOnly} {

@@ -1,16 +1,12 @@
 package store
 
 import (
-	"context"
-	"database/sql/driver"
 	"errors"
-	"fmt"
-	"io"
 	"iter"
-	"strings"
 
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"bridgecheck/impl/sqlite"
 	"bridgecheck/model/protocol"
 )
 
@@ -18,23 +14,11 @@ import (
 // and find no rows, and the transaction ends with that error. So the rules read
 // without an error check between their clauses.
 //
-// An argument is a driver.Value, a protocol.Time (as seconds) or a protocol.Text.
+// An argument is a sqlite.Value, a protocol.Time (as seconds) or a protocol.Text.
 type Tx struct {
-	conn       driver.Conn
-	statements map[string]*statement
-	args       []driver.NamedValue
-	err        error
-}
-
-type prepared interface {
-	io.Closer
-	driver.StmtExecContext
-	driver.StmtQueryContext
-}
-
-type statement struct {
-	prepared
-	row Row
+	conn sqlite.Connection
+	args []sqlite.Value // A stack, since a statement may run in the loop over another's rows.
+	err  error
 }
 
 // Err returns the error of the first statement that failed.
@@ -46,20 +30,14 @@ func (tx *Tx) Fail(err error) {
 		return
 	}
 	tx.err = err
-	if resultCode(err) == sqlite3.SQLITE_CONSTRAINT_TRIGGER { // A table's own guard has spoken.
-		reason := strings.TrimPrefix(err.Error(), "constraint failed: ")
-		reason = strings.TrimSuffix(reason, fmt.Sprintf(" (%d)", sqlite3.SQLITE_CONSTRAINT_TRIGGER))
-		tx.err = &protocol.Refusal{Outcome: protocol.Refused, Reason: reason}
+	if e, ok := errors.AsType[*sqlite.Error](err); ok && e.Code == sqlite3.SQLITE_CONSTRAINT_TRIGGER { // A table's own guard has spoken.
+		tx.err = &protocol.Refusal{Outcome: protocol.Refused, Reason: e.Message}
 	}
 }
 
 // Exec runs a statement that returns no rows.
 func (tx *Tx) Exec(query string, args ...any) {
-	if s := tx.bind(query, args); s != nil {
-		// A context that can be cancelled would cost a goroutine, and could hide a write that took effect.
-		_, err := s.ExecContext(context.Background(), tx.args)
-		tx.Fail(err)
-	}
+	tx.stream(query, args, func(Row) bool { return true })
 }
 
 // Row returns the first row of a query, or nil. It is good until that query runs again.
@@ -77,67 +55,44 @@ func (tx *Tx) Rows(query string, args ...any) iter.Seq[Row] {
 }
 
 func (tx *Tx) stream(query string, args []any, yield func(Row) bool) {
-	s := tx.bind(query, args)
-	if s == nil {
+	if tx.err != nil {
 		return
 	}
-	rows, err := s.QueryContext(context.Background(), tx.args)
+	s, err := tx.conn.Prepare(query)
 	if err != nil {
 		tx.Fail(err)
 		return
 	}
-	defer func() { tx.Fail(rows.Close()) }()
-	if width := len(rows.Columns()); len(s.row) != width {
-		s.row = make(Row, width)
+	base := len(tx.args)
+	for _, arg := range args {
+		tx.args = append(tx.args, value(arg))
 	}
+	s.Start(tx.args[base:])
+	defer func() {
+		tx.args = tx.args[:base]
+		tx.Fail(s.Stop())
+	}()
 	for tx.err == nil {
-		if err := rows.Next(s.row); err != nil {
-			if !errors.Is(err, io.EOF) {
-				tx.Fail(err)
-			}
+		row, err := s.Next()
+		if row == nil {
+			tx.Fail(err)
 			return
 		}
-		if !yield(s.row) {
+		if !yield(row) {
 			return
 		}
 	}
 }
 
-func (tx *Tx) bind(query string, args []any) *statement {
-	if tx.err != nil {
-		return nil
-	}
-	s := tx.statements[query]
-	if s == nil {
-		stmt, err := tx.conn.Prepare(query)
-		if err != nil {
-			tx.Fail(err)
+func value(arg any) sqlite.Value {
+	switch arg := arg.(type) {
+	case protocol.Time:
+		return int64(arg)
+	case protocol.Text:
+		if arg == "" {
 			return nil
 		}
-		s = &statement{prepared: stmt.(prepared)}
-		tx.statements[query] = s
+		return string(arg)
 	}
-	tx.args = tx.args[:0]
-	for i, arg := range args {
-		switch value := arg.(type) {
-		case protocol.Time:
-			arg = int64(value)
-		case protocol.Text:
-			arg = nil
-			if value != "" {
-				arg = string(value)
-			}
-		}
-		tx.args = append(tx.args, driver.NamedValue{Ordinal: i + 1, Value: arg})
-	}
-	return s
-}
-
-// resultCode returns SQLite's extended result code, or zero for an error from elsewhere.
-func resultCode(err error) int {
-	var coded interface{ Code() int }
-	if errors.As(err, &coded) {
-		return coded.Code()
-	}
-	return 0
+	return arg
 }

@@ -53,8 +53,8 @@ func (m *match) reporting(steps *sample.Steps, p program, args ...string) side {
 	}
 }
 
-func (m *match) floor(p program, steps *sample.Steps, args ...string) side {
-	return m.reporting(steps, p, append(args, "-seed", fmt.Sprint(m.Seed), "-seeds", fmt.Sprint(seedsPerRound))...)
+func (m *match) floor(p program, steps *sample.Steps) side {
+	return m.reporting(steps, p, "-seed", fmt.Sprint(m.Seed), "-seeds", fmt.Sprint(seedsPerRound))
 }
 
 func (m *match) stepsVsFloor() (figure, error) {
@@ -66,12 +66,11 @@ func (m *match) stepsVsFloor() (figure, error) {
 	if err != nil {
 		return figure{}, err
 	}
-	r, err := alternate(m.Rounds, m.checkOnOneCore(ours), m.floor(floor, new(sample.Steps)), m.floor(floor, new(sample.Steps), "-direct"))
+	r, err := alternate(m.Rounds, m.checkOnOneCore(ours), m.floor(floor, new(sample.Steps)))
 	if err != nil {
 		return figure{}, err
 	}
-	return rates(r[0], r[1], "steps/s",
-		fmt.Sprintf("given the simulator's short cut past its driver, impl alone makes %.0f steps/s, and the ratio is %.3f", r[2], r[0]/r[2])), nil
+	return rates(r[0], r[1], "steps/s"), nil
 }
 
 // maxMixGap is the share of its operations by which a peer's mix may differ from ours.
@@ -89,7 +88,7 @@ func (m *match) stepsVsPlain() (figure, error) {
 	var ourMix, rapidMix, gopterMix sample.Steps
 	floor, err := m.build(benchModule, "build", "./floor")
 	if err == nil {
-		_, err = m.floor(floor, &ourMix, "-direct")() // It makes the same operations as the check, and counts them.
+		_, err = m.floor(floor, &ourMix)() // It makes the same operations as the check, and counts them.
 	}
 	if err != nil {
 		return figure{}, err

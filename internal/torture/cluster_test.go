@@ -4,7 +4,6 @@ package torture
 
 import (
 	"bufio"
-	"database/sql/driver"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -16,9 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"modernc.org/sqlite"
-
 	_ "bridgecheck/impl/server" // So that a change to it voids a cached pass.
+	"bridgecheck/impl/sqlite"
 	"bridgecheck/model/protocol"
 )
 
@@ -122,8 +120,12 @@ func (p *process) kill() {
 }
 
 // connect opens a file as any other program would, with none of the bridge's settings.
-func connect(db string) (driver.Conn, error) {
-	return new(sqlite.Driver).Open(fmt.Sprintf("%s?_pragma=busy_timeout(%d)", db, patience.Milliseconds()))
+func connect(db string) (*sqlite.Conn, error) {
+	conn, err := sqlite.Open(db)
+	if err != nil {
+		return nil, err
+	}
+	return conn, conn.Exec(fmt.Sprint("PRAGMA busy_timeout = ", patience.Milliseconds()))
 }
 
 func inspectFile(t *testing.T, db string) *protocol.State {

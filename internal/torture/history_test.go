@@ -1,7 +1,6 @@
 package torture
 
 import (
-	"database/sql/driver"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 
 	"bridgecheck/impl"
 	"bridgecheck/impl/brain"
+	"bridgecheck/impl/sqlite"
 	"bridgecheck/impl/store"
 	"bridgecheck/model"
 	"bridgecheck/model/protocol"
@@ -144,9 +144,8 @@ func (r round) obstacle(info porcupine.LinearizationInfo) string {
 }
 
 // inspect checks the file and the chain of an idle database, and returns its rows as the model would hold them.
-func inspect(conn driver.Conn) (*protocol.State, error) {
+func inspect(conn *sqlite.Conn) (*protocol.State, error) {
 	db := store.On(conn)
-	defer db.Close()
 	err := db.Read(func(tx *store.Tx) error {
 		if verdict := tx.Row("PRAGMA integrity_check(1)").Text(0); verdict != "ok" {
 			return errors.New(verdict)

@@ -1,8 +1,6 @@
 package torture
 
 import (
-	"context"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -12,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 	"modernc.org/sqlite/vfs"
 
+	"bridgecheck/impl/sqlite"
 	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
 )
@@ -26,7 +24,7 @@ type machine struct {
 	vfsName  string
 	vfs      *vfs.FS
 	override string // A pragma to run after the bridge's own.
-	conn     driver.Conn
+	conn     *sqlite.Conn
 	db       *store.Group
 }
 
@@ -41,22 +39,20 @@ func newMachine(t *testing.T, override string) *machine {
 
 // boot adds only what WAL needs on a VFS with no shared memory. Every other setting is Migrate's.
 func (m *machine) boot() (err error) {
-	m.conn, err = new(sqlite.Driver).Open("file:" + databaseName + "?_pragma=locking_mode(EXCLUSIVE)&vfs=" + m.vfsName)
+	m.conn, err = sqlite.Open("file:" + databaseName + "?vfs=" + m.vfsName)
 	if err != nil {
 		return err
 	}
 	m.db = store.Batch(m.conn)
-	if err = store.Migrate(m.conn); err == nil && m.override != "" {
-		_, err = m.conn.(driver.ExecerContext).ExecContext(context.Background(), m.override, nil)
-	}
-	return err
+	return errors.Join(m.conn.Exec("PRAGMA locking_mode = EXCLUSIVE"), store.Migrate(m.conn), m.conn.Exec(m.override))
 }
 
 // crash reports whether it interrupted a checkpoint. Closing then reaches no file.
 func (m *machine) crash() bool {
 	inCheckpoint := m.disk.cutPower()
 	if m.db != nil {
-		_, _ = m.db.Close(), m.conn.Close()
+		m.db.Close()
+		_ = m.conn.Close()
 	}
 	m.db = nil
 	return inCheckpoint
@@ -126,7 +122,7 @@ func (o *outages) suffer(m *machine, crowd *crowd, r *rand.Rand) ([]*call, error
 	if f.fullFor > 0 {
 		met := false
 		for _, c := range calls {
-			if cause, ok := errors.AsType[*sqlite.Error](c.err); c.err != nil && (!ok || cause.Code() != sqlite3.SQLITE_FULL) {
+			if c.err != nil && sqlite.Code(c.err) != sqlite3.SQLITE_FULL {
 				return nil, fmt.Errorf("%s hid the full disk behind: %w", c.op.Verb(), c.err)
 			}
 			met = met || c.err != nil

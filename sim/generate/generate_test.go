@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"bridgecheck/scenarios"
-	"bridgecheck/sim/seam"
 	"bridgecheck/sim/world/worldtest"
 )
 
@@ -34,18 +33,6 @@ func TestGeneratedRunsReplayFromTheirText(t *testing.T) {
 		}
 		if !slices.Equal(replies(made.Steps), replies(read.Steps)) || w.Failure != nil {
 			t.Fatalf("seed %d runs differently from its text:\n%s", seed, made.String())
-		}
-	}
-}
-
-// The simulator runs most statements past the driver that production uses. That must change no step and no reply.
-func TestRunsAreTheSameThroughTheDriver(t *testing.T) {
-	direct, driver := worldtest.New(t), worldtest.On(t, seam.NewDriverBridge)
-	for seed := range uint64(300) {
-		Run(direct, seed)
-		Run(driver, seed)
-		if direct.Failure != nil || driver.Failure != nil || direct.Digest() != driver.Digest() {
-			t.Fatalf("seed %d runs differently through the driver: %v, %v", seed, direct.Failure, driver.Failure)
 		}
 	}
 }

@@ -5,47 +5,33 @@ import (
 	"fmt"
 
 	"bridgecheck/impl"
-	"bridgecheck/impl/store"
 	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 )
 
-// Bridge is the System of this project's own implementation.
+// Bridge is the System of this project's own implementation: a Store, and a state that follows its rows.
 type Bridge struct {
-	db       *database
+	*Store
 	observer *observer
 	fresh    protocol.State
 	marks    []protocol.State
 	depth    int // The marks in use. The others are memory to reuse.
-	starts   int // Counts resets and rewinds, each of which starts every process anew.
-	replicas replicas
 }
 
 // NewBridge opens a new store.
-func NewBridge() (*Bridge, error) { return newBridge(true) }
-
-// NewDriverBridge is NewBridge without its short cut: every statement passes through the driver, as in production.
-func NewDriverBridge() (*Bridge, error) { return newBridge(false) }
-
-func newBridge(direct bool) (*Bridge, error) {
-	db, err := openStore(inMemory)
+func NewBridge() (*Bridge, error) {
+	s, err := NewStore()
 	if err != nil {
 		return nil, err
 	}
-	db.direct = direct
-	b := &Bridge{db: db}
-	if b.observer, err = observe(db); err != nil {
+	b := &Bridge{Store: s, observer: newObserver(s.conn.Conn)}
+	if err := errors.Join(b.observer.follow(s.conn), b.Reread()); err != nil {
+		s.Close()
 		return nil, err
 	}
+	s.settled = b.observer.settle
 	b.fresh.CopyFrom(b.State())
-	db.conn.RegisterPreUpdateHook(b.observer.write)
-	return b, db.exec("BEGIN")
-}
-
-// Close frees the databases.
-func (b *Bridge) Close() {
-	b.db.close()
-	b.replicas.close()
+	return b, nil
 }
 
 func (b *Bridge) State() *protocol.State { return &b.observer.State }
@@ -53,9 +39,8 @@ func (b *Bridge) Reread() error          { return b.observer.rereadAll() }
 
 func (b *Bridge) Reset() error {
 	b.depth = 0
-	b.starts++
 	b.State().CopyFrom(&b.fresh)
-	return b.db.exec("ROLLBACK", "BEGIN")
+	return b.Store.Reset()
 }
 
 func (b *Bridge) Mark() error {
@@ -64,51 +49,17 @@ func (b *Bridge) Mark() error {
 	}
 	b.marks[b.depth].CopyFrom(b.State())
 	b.depth++
-	return b.db.exec("SAVEPOINT mark")
+	return b.Store.Mark()
 }
 
 func (b *Bridge) Rewind() error {
-	b.starts++
 	b.State().CopyFrom(&b.marks[b.depth-1])
-	return b.db.exec("ROLLBACK TO mark")
+	return b.Store.Rewind()
 }
 
 func (b *Bridge) Unmark() error {
 	b.depth--
-	return b.db.exec("RELEASE mark")
-}
-
-func (b *Bridge) Connect(gate Gate) func(protocol.Op) (protocol.Reply, error) {
-	conn := &gated{db: b.db, observer: b.observer, gate: gate}
-	db, plain := store.On(conn), newPlainSQL(conn)
-	process, _ := gate.(mortal)
-	var bridge *impl.Bridge
-	var born int
-	return func(op protocol.Op) (reply protocol.Reply, err error) {
-		// What a Bridge remembers lasts from call to call, so that it can go stale, but no longer than its process.
-		life := b.starts
-		if process != nil {
-			life += process.Crashes()
-		}
-		if bridge == nil || life != born {
-			bridge, born = impl.New(db, gate.Now), life
-			bridge.SortBatch = 8 // A short run can then make a poll take several transactions.
-		}
-		// A connection that closes gives up its transaction, and so does one whose owner panics.
-		defer func() {
-			if conn.open {
-				err = errors.Join(err, errors.New("the operation left its transaction open"), conn.rollback())
-			}
-		}()
-		switch op := op.(type) {
-		case *protocol.Insert, *protocol.Edit, *protocol.DeleteJob, *protocol.WriteBeat:
-			reply.Outcome, err = plain.do(op)
-			return reply, err
-		case *protocol.VerifyReplica:
-			return Answer(protocol.Reply{}, b.verifyReplica(bridge, op))
-		}
-		return Call(bridge, op)
-	}
+	return b.Store.Unmark()
 }
 
 // Call performs an operation of the API.
@@ -164,6 +115,3 @@ func Answer(reply protocol.Reply, err error) (protocol.Reply, error) {
 	}
 	return reply, err
 }
-
-// Blind stops following the writes, so that State goes stale. It is for timing the implementation alone.
-func (b *Bridge) Blind() { b.db.conn.RegisterPreUpdateHook(nil) }

@@ -1,44 +1,49 @@
 package seam
 
 import (
-	"context"
-	"database/sql/driver"
 	"errors"
 	"strings"
+
+	base "bridgecheck/impl/sqlite"
 )
 
-// gated is one actor's connection.
+// gated is one actor's connection. It stands before the shared one, and asks the gate about every statement.
 type gated struct {
-	db       *database
-	observer *observer
-	gate     Gate
-	open     bool // Whether its savepoint exists.
-	deferred bool // Whether it has said BEGIN, which takes no lock until a statement follows.
+	store      *Store
+	gate       Gate
+	statements map[string]base.Statement
+	open       bool // Whether its savepoint exists.
+	deferred   bool // Whether it has said BEGIN, which takes no lock until a statement follows.
+	undone     bool // Whether some writes of its transaction may have been undone.
 }
 
-var errPreparedOnly = errors.New("the simulated connection runs prepared statements, with a context")
+func newGated(store *Store, gate Gate) *gated {
+	return &gated{store: store, gate: gate, statements: map[string]base.Statement{}}
+}
 
-func (*gated) Close() error              { return nil }
-func (*gated) Begin() (driver.Tx, error) { return nil, errPreparedOnly }
+func (c *gated) Prepare(sql string) (s base.Statement, err error) {
+	if s = c.statements[sql]; s == nil {
+		if s, err = c.compile(sql); err == nil {
+			c.statements[sql] = s
+		}
+	}
+	return s, err
+}
 
-func (c *gated) Prepare(sql string) (driver.Stmt, error) {
-	s := &statement{gated: c, sql: sql}
+func (c *gated) compile(sql string) (base.Statement, error) {
 	switch text := strings.ToUpper(strings.Join(strings.Fields(sql), " ")); text {
 	case "BEGIN IMMEDIATE", "BEGIN EXCLUSIVE":
-		s.control = func() error { return c.begin(sql) }
+		return control(func() error { return c.begin(sql) }), nil
 	case "BEGIN", "BEGIN DEFERRED":
-		s.control = func() error { c.deferred = true; return nil }
+		return control(func() error { c.deferred = true; return nil }), nil
 	case "COMMIT", "END":
-		s.control = c.commit
+		return control(c.commit), nil
 	case "ROLLBACK":
-		s.control = c.rollback
+		return control(c.rollback), nil
 	default:
-		s.undoes = strings.Contains(text, "ROLLBACK")
-		var err error
-		s.real, err = c.db.prepare(sql)
-		return s, err
+		shared, err := c.store.conn.Prepare(sql)
+		return &statement{gated: c, sql: sql, shared: shared, undoes: strings.Contains(text, "ROLLBACK")}, err
 	}
-	return s, nil
 }
 
 func (c *gated) begin(sql string) error {
@@ -53,7 +58,8 @@ func (c *gated) begin(sql string) error {
 			return err
 		}
 	}
-	err := c.db.exec("SAVEPOINT actor")
+	c.store.holder = c.gate
+	err := c.store.conn.Exec("SAVEPOINT actor")
 	c.open = err == nil
 	return err
 }
@@ -76,8 +82,7 @@ func (c *gated) release() error {
 	if err := c.gate.Commit(); err != nil {
 		return errors.Join(err, c.rollback())
 	}
-	c.open, c.deferred = false, false
-	if err := errors.Join(c.db.exec("RELEASE actor"), c.observer.settle()); err != nil {
+	if err := c.end("RELEASE actor"); err != nil {
 		return err
 	}
 	return c.gate.Committed()
@@ -88,90 +93,72 @@ func (c *gated) rollback() error {
 	if !c.open {
 		return nil
 	}
-	c.open, c.observer.undone = false, true
-	return errors.Join(c.db.exec("ROLLBACK TO actor", "RELEASE actor"), c.observer.settle())
+	c.undone = true
+	return c.end("ROLLBACK TO actor; RELEASE actor")
 }
 
+func (c *gated) end(sql string) error {
+	undone := c.undone
+	c.open, c.deferred, c.undone = false, false, false
+	return errors.Join(c.store.conn.Exec(sql), c.store.settled(undone))
+}
+
+// control is BEGIN, COMMIT or ROLLBACK.
+type control func() error
+
+func (control) Start([]base.Value)            {}
+func (c control) Next() ([]base.Value, error) { return nil, c() }
+func (control) Stop() error                   { return nil }
+
+// statement is any other.
 type statement struct {
 	*gated
-	sql     string
-	control func() error // Set for BEGIN, COMMIT and ROLLBACK, in place of real.
-	real    realStatement
-	undoes  bool // Whether it may roll back to a savepoint of the actor's own.
+	sql    string
+	shared base.Statement
+	undoes bool // Whether it may roll back to a savepoint of the actor's own.
+
+	lone    bool  // Whether this run is a transaction by itself.
+	refused error // Why the gate did not admit this run.
+	failed  bool
 }
 
-func (*statement) NumInput() int                              { return -1 }
-func (*statement) Exec([]driver.Value) (driver.Result, error) { return nil, errPreparedOnly }
-func (*statement) Query([]driver.Value) (driver.Rows, error)  { return nil, errPreparedOnly }
+func (s *statement) Start(args []base.Value) {
+	s.lone, s.failed = false, false
+	if s.refused = s.admit(); s.refused == nil {
+		s.shared.Start(args)
+	}
+}
 
-// enter admits the statement, and reports whether it is a transaction by itself.
-func (s *statement) enter() (lone bool, err error) {
+func (s *statement) admit() error {
 	if !s.open {
 		if err := s.begin(""); err != nil {
-			return false, err
+			return err
 		}
-		lone = !s.deferred
+		s.lone = !s.deferred
 	}
-	if s.undoes {
-		s.observer.undone = true
-	}
-	return lone, s.gate.Statement(s.sql)
+	s.undone = s.undone || s.undoes
+	return s.gate.Statement(s.sql)
 }
 
-// leave ends a statement.
-func (s *statement) leave(lone bool, err error) error {
-	switch {
-	case err == nil && lone:
-		return s.release()
-	case lone:
+func (s *statement) Next() (row []base.Value, err error) {
+	if err = s.refused; err == nil {
+		row, err = s.shared.Next()
+	}
+	s.failed = err != nil
+	return row, err
+}
+
+func (s *statement) Stop() (err error) {
+	if s.refused == nil {
+		err = s.shared.Stop()
+	}
+	switch failed := s.failed || err != nil; {
+	case s.lone && failed:
 		return errors.Join(err, s.rollback())
-	case err != nil:
-		s.observer.undone = true // SQLite has undone what the statement wrote.
+	case s.lone:
+		return s.release()
+	case failed:
+		s.undone = s.open // SQLite has undone what the statement wrote.
 	}
 	return err
 }
-
-func (s *statement) ExecContext(ctx context.Context, args []driver.NamedValue) (result driver.Result, err error) {
-	if s.control != nil {
-		return driver.ResultNoRows, s.control()
-	}
-	lone, err := s.enter()
-	if err == nil {
-		result, err = s.real.ExecContext(ctx, args)
-	}
-	return result, s.leave(lone, err)
-}
-
-func (s *statement) QueryContext(ctx context.Context, args []driver.NamedValue) (rows driver.Rows, err error) {
-	if s.control != nil {
-		return nil, errPreparedOnly
-	}
-	lone, err := s.enter()
-	if err == nil {
-		rows, err = s.real.QueryContext(ctx, args)
-	} else if !lone && len(s.sql)%2 == 0 {
-		// A query can fail as it starts or as its rows are read. Its text decides, so that a replay does the same.
-		return failedRows{err}, nil
-	}
-	switch {
-	case err != nil:
-		return nil, s.leave(lone, err)
-	case lone:
-		return loneRows{rows, s}, nil
-	}
-	return rows, nil
-}
-
-// loneRows is a query that commits when it is closed.
-type loneRows struct {
-	driver.Rows
-	of *statement
-}
-
-func (r loneRows) Close() error { return r.of.leave(true, r.Rows.Close()) }
-
-type failedRows struct{ err error }
-
-func (failedRows) Columns() []string           { return nil }
-func (failedRows) Close() error                { return nil }
-func (r failedRows) Next([]driver.Value) error { return r.err }

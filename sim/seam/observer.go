@@ -5,11 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
-
+	base "bridgecheck/impl/sqlite"
 	"bridgecheck/model/protocol"
-	"bridgecheck/sim/native"
+	"bridgecheck/sim/sqlite"
 )
 
 // observer keeps a State that, between transactions, equals the committed rows.
@@ -17,10 +15,9 @@ import (
 // and the implementation cannot change a row unseen.
 type observer struct {
 	protocol.State
-	db        *database
+	conn      *base.Conn
 	watched   []*watched
 	written   []*watched // By the transaction under way.
-	undone    bool       // Whether some of that transaction's writes may have been undone, of which the hook says nothing.
 	updating  bool       // Whether the row being stored comes from an UPDATE.
 	rereading bool
 	sets      memo[protocol.Set]
@@ -37,38 +34,49 @@ type watched struct {
 	stale  bool // Whether it must be read afresh once the transaction has ended.
 }
 
-func observe(db *database) (*observer, error) {
-	o := &observer{db: db, sets: memo[protocol.Set]{}, times: memo[protocol.Time]{}, codes: memo[protocol.Code]{}}
+// ReadState reads any bridge's database, which nobody may write meanwhile.
+func ReadState(conn *base.Conn) (*protocol.State, error) {
+	o := newObserver(conn)
+	return &o.State, o.rereadAll()
+}
+
+var queries = func() (texts []string) {
 	for _, t := range tables {
-		w, err := watch(db, t)
+		texts = append(texts, fmt.Sprintf("SELECT %s FROM %s ORDER BY 1", strings.Join(strings.Fields(t.columns), ", "), t.name))
+	}
+	return texts
+}()
+
+func newObserver(conn *base.Conn) *observer {
+	o := &observer{conn: conn, sets: memo[protocol.Set]{}, times: memo[protocol.Time]{}, codes: memo[protocol.Code]{}}
+	for i, t := range tables {
+		o.watched = append(o.watched, &watched{table: t, query: queries[i]})
+	}
+	return o
+}
+
+// follow has the connection report its writes from now on.
+func (o *observer) follow(conn *sqlite.Conn) error {
+	for _, w := range o.watched {
+		var stored []string
+		err := conn.Each("SELECT name FROM pragma_table_xinfo(?)", row{w.name}, func(r []sqlite.Value) { stored = append(stored, row(r).text(0)) })
 		if err != nil {
-			return nil, err
+			return err
 		}
-		o.watched = append(o.watched, w)
+		for column := range strings.FieldsSeq(w.columns) {
+			if !slices.Contains(stored, column) {
+				return fmt.Errorf("the simulator reads %s.%s, which the schema does not have", w.name, column)
+			}
+			w.places = append(w.places, slices.Index(stored, column))
+		}
+		w.latest = make(row, len(w.places))
 	}
-	return o, o.rereadAll()
+	conn.Observe(o.write)
+	return nil
 }
 
-func watch(db *database, t *table) (*watched, error) {
-	var stored []string
-	err := db.each("SELECT name FROM pragma_table_xinfo('"+t.name+"')", func(r row) { stored = append(stored, r.text(0)) })
-	if err != nil {
-		return nil, err
-	}
-	columns := strings.Fields(t.columns)
-	w := &watched{table: t, latest: make(row, len(columns)), query: fmt.Sprintf("SELECT %s FROM %s ORDER BY 1", strings.Join(columns, ", "), t.name)}
-	for _, column := range columns {
-		if !slices.Contains(stored, column) {
-			return nil, fmt.Errorf("the simulator reads %s.%s, which the schema does not have", t.name, column)
-		}
-		w.places = append(w.places, slices.Index(stored, column))
-	}
-	return w, nil
-}
-
-// write is the pre-update hook.
-func (o *observer) write(data sqlite.SQLitePreUpdateData) {
-	i := slices.IndexFunc(o.watched, func(w *watched) bool { return w.name == data.TableName })
+func (o *observer) write(write *sqlite.Write) {
+	i := slices.IndexFunc(o.watched, func(w *watched) bool { return w.name == write.Table })
 	if i < 0 {
 		return
 	}
@@ -76,32 +84,17 @@ func (o *observer) write(data sqlite.SQLitePreUpdateData) {
 	if !slices.Contains(o.written, w) {
 		o.written = append(o.written, w)
 	}
-	o.updating = data.Op == sqlite3.SQLITE_UPDATE
-	gone := data.Op == sqlite3.SQLITE_DELETE || o.updating && data.OldRowID != data.NewRowID
-	if w.rare || gone || !o.readNewRow(w) || !w.put(o, w.latest) {
+	o.updating = write.Kind == sqlite.Update
+	gone := write.Kind == sqlite.Delete || o.updating && write.OldRowid != write.NewRowid
+	if w.rare || gone || !write.ReadNew(w.places, w.latest) || !w.put(o, w.latest) {
 		w.stale = true
 	}
 }
 
-// readNewRow fills w.latest from inside the hook. The driver's way would copy every column.
-func (o *observer) readNewRow(w *watched) bool {
-	const pointerBytes = 8
-	tls := o.db.tls
-	value := tls.Alloc(pointerBytes)
-	defer tls.Free(pointerBytes)
-	for i, place := range w.places {
-		if sqlite3.Xsqlite3_preupdate_new(tls, o.db.handle, int32(place), value) != sqlite3.SQLITE_OK {
-			return false
-		}
-		native.Read(tls, *native.At[uintptr](value), &w.latest[i])
-	}
-	return true
-}
-
-// settle is called when a transaction has ended.
-func (o *observer) settle() error {
-	written, undone := o.written, o.undone
-	o.written, o.undone = written[:0], false
+// settle is called when a transaction has ended. SQLite does not report the writes that it undoes.
+func (o *observer) settle(undone bool) error {
+	written := o.written
+	o.written = written[:0]
 	for _, w := range written {
 		if w.stale || undone {
 			if err := o.reread(w); err != nil {
@@ -125,5 +118,5 @@ func (o *observer) reread(w *watched) error {
 	w.stale, o.rereading = false, true
 	defer func() { o.rereading = false }()
 	w.clear(&o.State)
-	return o.db.each(w.query, func(r row) { w.put(o, r) })
+	return o.conn.Each(w.query, nil, func(r []sqlite.Value) { w.put(o, r) })
 }

@@ -1,7 +1,7 @@
 package seam
 
 import (
-	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +21,7 @@ func (openGate) Commit() error          { return nil }
 func (openGate) Committed() error       { return nil }
 func (openGate) Now() time.Time         { return time.Unix(1, 0) }
 
-// perform runs one line of a script. "?" makes it a query that is closed unread, and "!" says that it must fail.
+// perform runs one line of a script. "?" makes it a query that is stopped after its first row, and "!" says that it must fail.
 func perform(b *Bridge, conn *gated, line string) error {
 	if control := map[string]func() error{"mark": b.Mark, "rewind": b.Rewind, "reset": b.Reset}[line]; control != nil {
 		return control()
@@ -30,15 +30,12 @@ func perform(b *Bridge, conn *gated, line string) error {
 	if err != nil {
 		return err
 	}
-	if !strings.Contains(line, "?") {
-		_, err = prepared.(*statement).ExecContext(context.Background(), nil)
-		return err
+	prepared.Start(nil)
+	row, err := prepared.Next()
+	for row != nil && !strings.Contains(line, "?") {
+		row, err = prepared.Next()
 	}
-	rows, err := prepared.(*statement).QueryContext(context.Background(), nil)
-	if err != nil {
-		return err
-	}
-	return rows.Close()
+	return errors.Join(err, prepared.Stop())
 }
 
 // The implementation does few of these things today. Whichever it comes to do, the checks must see the rows that it commits.
@@ -74,7 +71,7 @@ func TestTheObservedRowsAreTheCommittedOnes(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer b.Close()
-			conn := &gated{db: b.db, observer: b.observer, gate: openGate{}}
+			conn := newGated(b.Store, openGate{})
 			for _, line := range append([]string{"INSERT INTO brain_workstreams VALUES ('a', 1)"}, c.script...) {
 				if err := perform(b, conn, line); (err != nil) != (line[0] == '!') {
 					t.Fatalf("%s: %v", line, err)

@@ -1,25 +1,18 @@
 package seam
 
 import (
-	"context"
-	"database/sql/driver"
 	"errors"
 	"math"
 	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
 
+	base "bridgecheck/impl/sqlite"
 	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 )
 
-// plainSQL is a client that writes to the tables directly (Q1, H1).
-type plainSQL struct {
-	conn       *gated
-	statements map[string]*statement
-}
-
-func newPlainSQL(conn *gated) *plainSQL { return &plainSQL{conn, map[string]*statement{}} }
+// This file is a client that writes to the tables directly (Q1, H1).
 
 const (
 	jobColumns = "id, priority, op, payload_json, state, lease_owner, lease_expires_at, result_json, error_json, created_at, updated_at"
@@ -58,7 +51,7 @@ var beatWrites = map[protocol.Clause]string{
 	protocol.Rename:    "UPDATE" + heartbeats + "SET instance_id = instance_id || '2' WHERE instance_id = ?1",
 }
 
-func nullable(text protocol.Text) driver.Value {
+func nullable(text protocol.Text) base.Value {
 	if text == "" {
 		return nil
 	}
@@ -66,7 +59,7 @@ func nullable(text protocol.Text) driver.Value {
 }
 
 // number binds a priority as a JavaScript client would: a whole one as an integer.
-func number(priority protocol.Priority) driver.Value {
+func number(priority protocol.Priority) base.Value {
 	switch p := float64(priority); {
 	case math.IsNaN(p):
 		return "high"
@@ -79,14 +72,14 @@ func number(priority protocol.Priority) driver.Value {
 
 // Statement returns the SQL of a plain write, and the outcome that it has if it changes no row.
 // The last argument of a heartbeat's is the time, which is left nil.
-func Statement(op protocol.Op) (sql string, args []driver.Value, untouched protocol.Outcome) {
+func Statement(op protocol.Op) (sql string, args []base.Value, untouched protocol.Outcome) {
 	switch op := op.(type) {
 	case *protocol.Insert:
-		return inserts[op.Clause], []driver.Value{
+		return inserts[op.Clause], []base.Value{
 			op.ID, number(op.Priority), op.Op, op.Payload, string(op.State), nullable(op.Owner), nullable(op.ExpiresAt), op.CreatedAt,
 		}, protocol.Refused
 	case *protocol.Edit:
-		value, args := tamperings[op.Column], []driver.Value{op.ID}
+		value, args := tamperings[op.Column], []base.Value{op.ID}
 		if op.Column == protocol.ColumnPriority {
 			value, args = "?2", append(args, number(model.ParsePriority(string(op.Value))))
 		} else if value == "" {
@@ -94,52 +87,40 @@ func Statement(op protocol.Op) (sql string, args []driver.Value, untouched proto
 		}
 		return "UPDATE brain_bridge_jobs SET " + string(op.Column) + " = " + value + " WHERE id = ?1", args, protocol.Missing
 	case *protocol.DeleteJob:
-		return "DELETE FROM brain_bridge_jobs WHERE id = ?1", []driver.Value{op.ID}, protocol.Missing
+		return "DELETE FROM brain_bridge_jobs WHERE id = ?1", []base.Value{op.ID}, protocol.Missing
 	case *protocol.WriteBeat:
-		return beatWrites[op.Clause], []driver.Value{
+		return beatWrites[op.Clause], []base.Value{
 			op.Instance, op.Provider, op.Agent, op.Workstream, op.Capabilities, string(op.State), op.Metadata, op.ExpiresAt, nil,
 		}, protocol.Missing
 	}
 	return "", nil, ""
 }
 
-// coded is an error of SQLite's.
-type coded interface {
-	error
-	Code() int
-}
-
-func (p *plainSQL) do(op protocol.Op) (protocol.Outcome, error) {
+func (c *gated) writePlain(op protocol.Op) (protocol.Outcome, error) {
 	sql, values, untouched := Statement(op)
-	s := p.statements[sql]
-	if s == nil {
-		prepared, err := p.conn.Prepare(sql)
-		if err != nil {
-			return "", err
-		}
-		s = prepared.(*statement)
-		p.statements[sql] = s
-	}
 	// The transaction is begun by hand, so that the time below is read under the lock, as datetime('now') would be.
-	if err := p.conn.begin(""); err != nil {
+	if err := c.begin(""); err != nil {
 		return "", err
 	}
 	if _, beat := op.(*protocol.WriteBeat); beat {
-		values[len(values)-1] = p.conn.gate.Now().UTC().Format(time.DateTime)
+		values[len(values)-1] = c.gate.Now().UTC().Format(time.DateTime)
 	}
-	args := make([]driver.NamedValue, len(values))
-	for i, value := range values {
-		args[i] = driver.NamedValue{Ordinal: i + 1, Value: value}
+	err := c.gate.Statement(sql)
+	if err == nil {
+		err = c.store.conn.Exec(sql, values...)
 	}
-	result, err := s.ExecContext(context.Background(), args)
-	if refusal, ok := errors.AsType[coded](err); ok && refusal.Code()&0xff == sqlite3.SQLITE_CONSTRAINT {
-		return protocol.Refused, p.conn.rollback()
+	switch {
+	case base.Code(err)&0xff == sqlite3.SQLITE_CONSTRAINT:
+		return protocol.Refused, c.rollback()
+	case err != nil:
+		return "", errors.Join(err, c.rollback())
 	}
-	if err = s.leave(true, err); err != nil {
+	outcome := protocol.OK
+	if c.store.conn.Changes() == 0 {
+		outcome = untouched
+	}
+	if err := c.release(); err != nil {
 		return "", err
 	}
-	if changed, err := result.RowsAffected(); changed == 0 {
-		return untouched, err
-	}
-	return protocol.OK, nil
+	return outcome, nil
 }

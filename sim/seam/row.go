@@ -1,15 +1,15 @@
 package seam
 
 import (
-	"database/sql/driver"
 	"math"
 
 	"bridgecheck/model/protocol"
+	"bridgecheck/sim/sqlite"
 )
 
 // row is the values of a table's columns, in their order. It shares no code
 // with the implementation's rows, so that a mistake there cannot hide itself.
-type row []driver.Value
+type row []sqlite.Value
 
 func (r row) text(i int) string {
 	if blob, ok := r[i].([]byte); ok {

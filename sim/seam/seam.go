@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"bridgecheck/model/protocol"
+	"bridgecheck/sim/sqlite"
 )
 
 // Gate is the simulator's side of one actor's connection. An error from any
@@ -38,6 +39,8 @@ type System interface {
 	State() *protocol.State
 	// Reread reads State afresh from every table.
 	Reread() error
+	// Inspect runs a user's query between two transactions. It cannot write, and is bounded; see [sqlite.Conn.Inspect].
+	Inspect(sql string, now time.Time) (sqlite.Rows, error)
 	// Reset returns to a new store.
 	Reset() error
 	// Mark saves the database, and Rewind returns to the latest mark. Unmark forgets that mark.

@@ -5,10 +5,12 @@ package target
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/seam"
+	"bridgecheck/sim/sqlite"
 	"bridgecheck/sim/target/sandbox"
 )
 
@@ -36,11 +38,13 @@ func Open(program *Program, strict bool) (*Target, error) {
 		return nil, err
 	}
 	t := &Target{program: program, strict: strict, db: db, leases: map[string]lease{}, shown: map[string]bool{}}
-	if err := t.setUp(); err != nil {
+	if err = t.setUp(); err == nil {
+		err = db.Keep()
+	}
+	if err != nil {
 		t.Close()
 		return nil, err
 	}
-	db.Keep()
 	t.fresh.CopyFrom(t.State())
 	return t, nil
 }
@@ -149,6 +153,10 @@ func (t *Target) Connect(gate seam.Gate) func(protocol.Op) (protocol.Reply, erro
 	c := &connection{Target: t, gate: gate.(seam.RemoteGate)}
 	t.actors = append(t.actors, c)
 	return c.perform
+}
+
+func (t *Target) Inspect(sql string, now time.Time) (sqlite.Rows, error) {
+	return t.db.Inspect(sql, now)
 }
 
 var errNoMarks = errors.New("a target's memory cannot be saved")

@@ -96,7 +96,7 @@ func sameRows[T comparable](expected, actual []T, plain func(T) T) bool {
 		return false
 	}
 	for i := range actual {
-		if protocol.Copied(expected[i:i+1], actual[i:i+1]) {
+		if expected[i] == actual[i] {
 			continue
 		}
 		if plain(expected[i]) != plain(actual[i]) {

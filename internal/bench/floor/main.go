@@ -24,14 +24,9 @@ const batch = 100
 
 func main() {
 	first, seeds := flag.Uint64("seed", 1, "the first seed"), flag.Uint64("seeds", 1000, "how many seeds")
-	direct := flag.Bool("direct", false, "give the implementation the simulator's short cut past its driver")
 	flag.Parse()
 	seam.TuneProcess()
-	open := seam.NewDriverBridge
-	if *direct {
-		open = seam.NewBridge
-	}
-	result, err := measure(open, *first, *seeds)
+	result, err := measure(*first, *seeds)
 	if err == nil {
 		err = json.NewEncoder(os.Stdout).Encode(result)
 	}
@@ -40,16 +35,15 @@ func main() {
 	}
 }
 
-func measure(open func() (*seam.Bridge, error), first, seeds uint64) (result sample.Steps, err error) {
+func measure(first, seeds uint64) (result sample.Steps, err error) {
 	checked, err := seam.NewBridge()
 	if err != nil {
 		return result, err
 	}
-	alone, err := open()
+	alone, err := seam.NewStore()
 	if err != nil {
 		return result, err
 	}
-	alone.Blind()
 	tape, gate := &recorder{System: checked}, &script{}
 	w, perform := world.New(tape), alone.Connect(gate)
 	differing := 0
@@ -87,9 +81,17 @@ func measure(open func() (*seam.Bridge, error), first, seeds uint64) (result sam
 	return result, err
 }
 
+// resettable is what a System and a Store have in common, beside their operations.
+type resettable interface {
+	Reset() error
+	Mark() error
+	Rewind() error
+	Unmark() error
+}
+
 // event is an operation, or else a call that saves or resets the store.
 type event struct {
-	control func(seam.System) error
+	control func(resettable) error
 
 	op      protocol.Op
 	at      time.Time
@@ -103,15 +105,15 @@ type recorder struct {
 	events []event
 }
 
-func (r *recorder) control(call func(seam.System) error) error {
+func (r *recorder) control(call func(resettable) error) error {
 	r.events = append(r.events, event{control: call})
 	return call(r.System)
 }
 
-func (r *recorder) Reset() error  { return r.control(seam.System.Reset) }
-func (r *recorder) Mark() error   { return r.control(seam.System.Mark) }
-func (r *recorder) Rewind() error { return r.control(seam.System.Rewind) }
-func (r *recorder) Unmark() error { return r.control(seam.System.Unmark) }
+func (r *recorder) Reset() error  { return r.control(resettable.Reset) }
+func (r *recorder) Mark() error   { return r.control(resettable.Mark) }
+func (r *recorder) Rewind() error { return r.control(resettable.Rewind) }
+func (r *recorder) Unmark() error { return r.control(resettable.Unmark) }
 
 func (r *recorder) Connect(gate seam.Gate) func(protocol.Op) (protocol.Reply, error) {
 	watched := &witness{gate: gate}

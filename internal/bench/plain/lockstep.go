@@ -14,20 +14,19 @@ import (
 )
 
 // lockstep is one case: a fresh in-memory store beside the model. It borrows the
-// simulator's code to call the implementation and to read its tables, both through the SQLite driver.
+// simulator's code to call the implementation and to read its tables.
 type lockstep struct {
 	*machine
-	system  *seam.Bridge
+	system  *seam.Store
 	perform func(protocol.Op) (protocol.Reply, error)
 	steps   *sample.Steps
 }
 
 func newLockstep(m *model.Model, steps *sample.Steps) (*lockstep, error) {
-	system, err := seam.NewDriverBridge()
+	system, err := seam.NewStore()
 	if err != nil {
 		return nil, err
 	}
-	system.Blind()
 	l := &lockstep{machine: newMachine(m), system: system, steps: steps}
 	l.perform = system.Connect(l)
 	return l, nil
@@ -38,16 +37,17 @@ func (l *lockstep) step(op protocol.Op) (protocol.Reply, error) {
 	l.steps.Count(op)
 	want := l.model.Step(&l.state, l.now, op)
 	got, err := l.perform(op)
-	if err == nil {
-		err = l.system.Reread()
+	if err != nil {
+		return want, err
 	}
+	rows, err := l.system.ReadState()
 	if err != nil {
 		return want, err
 	}
 	if diff := cmp.Diff(world.PlainReply(want), world.PlainReply(got)); diff != "" {
 		return want, fmt.Errorf("the reply to %s differs:\n%s", op.Verb(), diff)
 	}
-	if diff := cmp.Diff(world.PlainState(&l.state), world.PlainState(l.system.State())); diff != "" {
+	if diff := cmp.Diff(world.PlainState(&l.state), world.PlainState(rows)); diff != "" {
 		return want, fmt.Errorf("the rows differ after %s:\n%s", op.Verb(), diff)
 	}
 	return want, nil

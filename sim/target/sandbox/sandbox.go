@@ -1,28 +1,27 @@
-// Package sandbox is an in-memory SQLite for another program's SQL. Its clock
-// and its randomness are simulated, and it can reach no file.
-//
-// It calls SQLite's C interface, because database/sql hides what that takes:
-// the clock of the VFS, limits, a budget of work, and values as they are stored.
+// Package sandbox is the database of another program, on the simulated SQLite. It behaves as a
+// hosted one does: it takes statements and atomic batches, has limits, and can reach no file.
 package sandbox
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"strings"
+	"time"
 
-	"modernc.org/libc"
-	sqlite3 "modernc.org/sqlite/lib"
-
-	"bridgecheck/sim/native"
+	"bridgecheck/sim/sqlite"
 )
 
-// Limits, far above what a queue of a hundred jobs needs.
-const (
-	MaxBytes      = 32 << 20 // Of the database, and of the results of one transaction.
-	maxValueBytes = 4 << 20
-	maxKiloOps    = 20_000 // Thousands of instructions of SQLite's virtual machine, in one transaction.
-	maxPrepared   = 512
+// MaxBytes bounds the database, and the results of one transaction.
+const MaxBytes = 32 << 20
+
+// The limits hold for one transaction, and are far above what a queue of a hundred jobs needs.
+var rules = sqlite.Rules{Authorize: authorize, Steps: 20_000_000, ResultBytes: MaxBytes, ValueBytes: 4 << 20}
+
+type (
+	// Statement is SQL with its arguments.
+	Statement = sqlite.Statement
+	// Result is what a statement gave.
+	Result = sqlite.Result
 )
 
 // DB is one database. It is not safe for concurrent use.
@@ -32,119 +31,92 @@ type DB struct {
 	Written  []int64 // The rowids that were written in the watched table, perhaps to be rolled back. The caller clears it.
 	Reshaped bool    // Whether a table may have been dropped or altered. The caller clears it.
 
-	tls      *libc.TLS
-	db, vfs  uintptr
-	file     uintptr // The bytes of the database.
-	scratch  uintptr // Room for two out-parameters, or a short list of arguments.
-	owned    []uintptr
+	machine  *sqlite.Machine
+	conn     *sqlite.Buffer
+	guest    *sqlite.Guest
 	baseline []byte
-	watched  string
-	prepared map[string]*prepared
-	random   rand.PCG
-
-	trusted  bool   // Whether the statement is the sandbox's own.
-	denial   string // Why the authorizer last said no.
-	reshapes bool   // Whether the statement being prepared drops or alters a table.
-	kiloOps  int    // The work of this transaction so far.
-	bytes    int    // The size of its results so far.
 }
 
 // Open returns an empty database that reports the writes to one table.
-func Open(watched string) (*DB, error) {
-	d := &DB{tls: libc.NewTLS(), watched: watched, prepared: map[string]*prepared{}}
-	d.scratch, d.file = d.allocate(32), d.allocate(MaxBytes)
-	err := d.check(sqlite3.Xsqlite3_open_v2(d.tls, d.cString(":memory:"), d.scratch,
-		sqlite3.SQLITE_OPEN_READWRITE|sqlite3.SQLITE_OPEN_CREATE|sqlite3.SQLITE_OPEN_NOMUTEX, d.registerVFS()))
-	d.db = *native.At[uintptr](d.scratch)
-	if err == nil {
-		// The buffer cannot grow, which bounds the database, and lets Reset write over it.
-		err = d.check(sqlite3.Xsqlite3_deserialize(d.tls, d.db, d.cString("main"), d.file, 0, MaxBytes, 0))
-	}
-	if err == nil {
+func Open(watched string) (_ *DB, err error) {
+	d := &DB{machine: sqlite.NewMachine(sqlite.NoFiles)}
+	d.machine.Now = func() time.Time { return time.Unix(d.Now, 0) }
+	if d.conn, err = d.machine.OpenBuffer(MaxBytes); err == nil {
 		// Small pages make each transaction's journal small. libSQL enforces foreign keys.
-		err = errors.Join(d.own("PRAGMA page_size = 1024"), d.own("PRAGMA foreign_keys = ON"), d.confine())
+		err = errors.Join(d.conn.Exec("PRAGMA page_size = 1024; PRAGMA foreign_keys = ON"), d.conn.Confine())
 	}
 	if err != nil {
 		d.Close()
 		return nil, fmt.Errorf("cannot open a database: %w", err)
 	}
+	d.guest = d.conn.NewGuest(rules)
+	d.conn.Observe(func(w *sqlite.Write) {
+		if strings.EqualFold(w.Table, watched) {
+			d.Written = append(d.Written, w.NewRowid)
+			if w.OldRowid != w.NewRowid {
+				d.Written = append(d.Written, w.OldRowid)
+			}
+		}
+	})
 	return d, nil
 }
 
 // Close frees the database.
 func (d *DB) Close() {
-	d.forgetPrepared()
-	sqlite3.Xsqlite3_close_v2(d.tls, d.db)
-	sqlite3.Xsqlite3_vfs_unregister(d.tls, d.vfs)
-	open.Delete(d.vfs)
-	for _, memory := range d.owned {
-		libc.Xfree(d.tls, memory)
+	if d.conn != nil {
+		_ = d.conn.Close() // Nothing of an in-memory database outlives it.
 	}
-	d.tls.Close()
+	d.machine.Close()
 }
 
 // Keep makes the present contents what Reset returns to.
-func (d *DB) Keep() {
-	d.trusted = true
-	sqlite3.Xsqlite3_serialize(d.tls, d.db, d.cString("main"), d.scratch, sqlite3.SQLITE_SERIALIZE_NOCOPY)
-	d.trusted = false
-	d.baseline = append(d.baseline[:0], libc.GoBytes(d.file, int(*native.At[int64](d.scratch)))...)
+func (d *DB) Keep() (err error) {
+	d.baseline, err = d.conn.Image()
+	return err
 }
 
-// Reset returns to what Keep saved. SQLite sees a file that another process has
-// changed, and keeps its prepared statements. An outer transaction would be as
-// quick, but ON CONFLICT ROLLBACK could end it.
+// Reset returns to what Keep saved.
 func (d *DB) Reset() error {
-	file := libc.GoBytes(d.file, len(d.baseline))
-	if !bytes.Equal(schemaVersion(file), schemaVersion(d.baseline)) {
-		d.forgetPrepared() // With the old version back, statements that point into a freed schema would pass for current.
-	}
-	copy(file, d.baseline)
-	d.random.Seed(1, 1)
+	d.machine.Seed(1)
 	d.Written = d.Written[:0]
-	// Reading now drops the cached pages and schema, before later writes can make their counters match again.
-	return d.own("SELECT 1 FROM sqlite_schema LIMIT 1")
+	return d.conn.Load(d.baseline)
 }
 
-// schemaVersion returns that field of a database's header.
-func schemaVersion(file []byte) []byte { return file[min(40, len(file)):min(44, len(file))] }
-
-func (d *DB) allocate(size int) uintptr {
-	d.owned = append(d.owned, libc.Xmalloc(d.tls, libc.Tsize_t(size)))
-	return d.owned[len(d.owned)-1]
-}
-
-func (d *DB) cString(text string) uintptr {
-	memory := d.allocate(len(text) + 1)
-	copy(libc.GoBytes(memory, len(text)+1), text+"\x00")
-	return memory
-}
-
-// Error is a statement's failure.
-type Error struct {
-	Code    string // As libSQL names it, such as SQLITE_CONSTRAINT.
-	Message string
-}
-
-func (e *Error) Error() string { return e.Code + ": " + e.Message }
-
-// Constraint is the Code of a write that the schema refuses.
-const Constraint = "SQLITE_CONSTRAINT"
-
-func (d *DB) check(code int32) error {
-	if code == sqlite3.SQLITE_OK || code == sqlite3.SQLITE_DONE {
-		return nil
+// Transact runs the statements atomically. After an error, which is an *Error,
+// the results are those of the statements before it, and have been undone.
+func (d *DB) Transact(statements []Statement, readOnly bool) (results []Result, err error) {
+	d.guest.Describe = d.Describe
+	d.guest.Begin()
+	batch := len(statements) > 1
+	if batch {
+		err = d.conn.Exec("BEGIN")
 	}
-	message := libc.GoString(sqlite3.Xsqlite3_errmsg(d.tls, d.db))
-	switch code & 0xff {
-	case sqlite3.SQLITE_CONSTRAINT:
-		return &Error{Constraint, message}
-	case sqlite3.SQLITE_AUTH:
-		return &Error{"SQLITE_AUTH", "not authorized: " + d.denial}
-	case sqlite3.SQLITE_INTERRUPT:
-		return &Error{"SQLITE_INTERRUPT", "the statement does not end"}
-	case sqlite3.SQLITE_CANTOPEN:
-		return &Error{"SQLITE_CANTOPEN", "the statement needs a file, and there are none"}
+	results = make([]Result, 0, len(statements))
+	for i := 0; i < len(statements) && err == nil; i++ {
+		var result Result
+		if result, err = d.guest.Run(statements[i], readOnly); err == nil {
+			results = append(results, result)
+		}
+		d.Reshaped = d.Reshaped || result.Reshapes
 	}
-	return &Error{"SQLITE_ERROR", message}
+	if batch && err == nil {
+		err = d.conn.Exec("COMMIT")
+	}
+	err = asLibSQL(err)
+	if d.conn.InTransaction() {
+		err = errors.Join(err, asLibSQL(d.conn.Exec("ROLLBACK")))
+	}
+	return results, err
 }
+
+// Query runs one statement.
+func (d *DB) Query(sql string, args ...sqlite.Value) (Result, error) {
+	results, err := d.Transact([]Statement{{SQL: sql, Args: args}}, false)
+	if err != nil {
+		return Result{}, err
+	}
+	return results[0], nil
+}
+
+// Inspect is [sqlite.Conn.Inspect].
+func (d *DB) Inspect(sql string, now time.Time) (sqlite.Rows, error) { return d.conn.Inspect(sql, now) }

@@ -22,7 +22,9 @@ func open(t *testing.T, schema ...string) *sandbox.DB {
 	for _, sql := range schema {
 		query(t, db, sql)
 	}
-	db.Keep()
+	if err := db.Keep(); err != nil {
+		t.Fatal(err)
+	}
 	return db
 }
 

@@ -9,12 +9,9 @@ import (
 )
 
 // New returns a world on the real implementation, which is closed when the test ends.
-func New(tb testing.TB) *world.World { return On(tb, seam.NewBridge) }
-
-// On is New on another kind of store.
-func On(tb testing.TB, open func() (*seam.Bridge, error)) *world.World {
+func New(tb testing.TB) *world.World {
 	tb.Helper()
-	bridge, err := open()
+	bridge, err := seam.NewBridge()
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -1,0 +1,103 @@
+package seam
+
+import (
+	"errors"
+	"time"
+
+	"bridgecheck/impl"
+	"bridgecheck/impl/store"
+	"bridgecheck/model/protocol"
+	"bridgecheck/sim/sqlite"
+)
+
+// Store is this project's own implementation, on a simulated SQLite in memory. All actors
+// share one connection: they stop only between transactions.
+//
+// A run lies inside one outer transaction, and each transaction of an actor is
+// a savepoint. So a new run costs a rollback, not a new schema and new statements.
+type Store struct {
+	machine  *sqlite.Machine
+	conn     *sqlite.Conn
+	replicas replicas
+	starts   int  // Counts resets and rewinds, each of which starts every process anew.
+	holder   Gate // That of the latest transaction.
+	// settled is called after each transaction of an actor, and told whether any of its writes may have been undone.
+	settled func(undone bool) error
+}
+
+// NewStore opens a new store.
+func NewStore() (_ *Store, err error) {
+	s := &Store{machine: sqlite.NewMachine(sqlite.NoFiles), settled: func(bool) error { return nil }}
+	if s.conn, err = s.machine.Open(sqlite.Memory); err != nil {
+		s.machine.Close()
+		return nil, err
+	}
+	if err := errors.Join(store.Migrate(s.conn), s.conn.Exec("BEGIN")); err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.machine.Now = func() time.Time { return s.holder.Now() }
+	return s, nil
+}
+
+// Close frees the databases.
+func (s *Store) Close() {
+	_ = s.conn.Close() // Nothing of an in-memory database outlives it.
+	s.replicas.close()
+	s.machine.Close()
+}
+
+// ReadState reads every table afresh.
+func (s *Store) ReadState() (*protocol.State, error) { return ReadState(s.conn.Conn) }
+
+func (s *Store) Inspect(sql string, now time.Time) (sqlite.Rows, error) {
+	return s.conn.Inspect(sql, now)
+}
+
+func (s *Store) Reset() error {
+	s.starts++
+	s.machine.Seed(1)
+	return s.conn.Exec("ROLLBACK; BEGIN")
+}
+
+func (s *Store) Mark() error { return s.conn.Exec("SAVEPOINT mark") }
+
+func (s *Store) Rewind() error {
+	s.starts++
+	return s.conn.Exec("ROLLBACK TO mark")
+}
+
+func (s *Store) Unmark() error { return s.conn.Exec("RELEASE mark") }
+
+func (s *Store) Connect(gate Gate) func(protocol.Op) (protocol.Reply, error) {
+	conn := newGated(s, gate)
+	db := store.On(conn)
+	process, _ := gate.(mortal)
+	var bridge *impl.Bridge
+	var born int
+	return func(op protocol.Op) (reply protocol.Reply, err error) {
+		// What a Bridge remembers lasts from call to call, so that it can go stale, but no longer than its process.
+		life := s.starts
+		if process != nil {
+			life += process.Crashes()
+		}
+		if bridge == nil || life != born {
+			bridge, born = impl.New(db, gate.Now), life
+			bridge.SortBatch = 8 // A short run can then make a poll take several transactions.
+		}
+		// A connection that closes gives up its transaction, and so does one whose owner panics.
+		defer func() {
+			if conn.open {
+				err = errors.Join(err, errors.New("the operation left its transaction open"), conn.rollback())
+			}
+		}()
+		switch op := op.(type) {
+		case *protocol.Insert, *protocol.Edit, *protocol.DeleteJob, *protocol.WriteBeat:
+			reply.Outcome, err = conn.writePlain(op)
+			return reply, err
+		case *protocol.VerifyReplica:
+			return Answer(protocol.Reply{}, s.verifyReplica(bridge, op))
+		}
+		return Call(bridge, op)
+	}
+}

@@ -1,0 +1,47 @@
+package sqlite
+
+import (
+	"errors"
+	"time"
+
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+// Rows is the answer to a query. It is the caller's to keep, but Columns must not be changed.
+type Rows struct {
+	Columns []string
+	Values  [][]Value
+}
+
+// inspection is far above what any query needs on the few hundred rows of a run.
+var inspection = Rules{Authorize: onlyRead, Steps: 10_000_000, ResultBytes: 32 << 20, ValueBytes: 16 << 20}
+
+// onlyRead is needed beside sqlite3_stmt_readonly, by which COMMIT, ATTACH and most pragmas only read.
+func onlyRead(action Action) error {
+	switch action.Code {
+	case sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE:
+		return nil
+	}
+	return errors.New("the statement must be a query that only reads")
+}
+
+// Inspect runs one query of a user's, in which 'now' is the given time. The query cannot write, ends within a fixed
+// number of steps, and leaves no trace that later statements could see. It is compiled only the first time.
+func (c *Conn) Inspect(sql string, now time.Time) (Rows, error) {
+	if c.inspector == nil {
+		c.inspector = c.NewGuest(inspection)
+	}
+	m := c.machine
+	clock, random, rowid := m.Now, m.random, sqlite3.Xsqlite3_last_insert_rowid(c.tls, c.db)
+	defer func() {
+		m.Now, m.random = clock, random
+		sqlite3.Xsqlite3_set_last_insert_rowid(c.tls, c.db, rowid)
+	}()
+	m.Now = func() time.Time { return now }
+	c.inspector.Begin()
+	result, err := c.inspector.Run(Statement{SQL: sql}, true)
+	if err != nil {
+		return Rows{}, err
+	}
+	return Rows{result.Columns, result.Rows}, nil
+}
