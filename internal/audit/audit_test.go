@@ -37,6 +37,9 @@ func TestViolations(t *testing.T) {
 		{lease("a", "w", "'soon'"), readableTimes, `"a" has lease_expires_at "soon"`},
 		{insert("a", "created_at", "'2027-01-02'"), readableTimes, `created_at "2027-01-02"`}, // The driver would parse it.
 		{insert("a", "updated_at", "1798891200"), readableTimes, "updated_at 1798891200"},
+		{lease("a", "w", "1798891560000") + lease("b", "w", "1798891560999"), "single-flight", `both "a" and "b"`},
+		{lease("a", "w", "1798891560000") + lease("b", "v", active), readableTimes, `"a" has lease_expires_at 1798891560000, which is in Unix milliseconds`},
+		{lease("a", "w", "180"), readableTimes, "180, which is not a time"},
 		{insert("a", "priority", "'5'"), soundKeys, `priority "5", which is not a number`},
 		{insert("a", "priority", "NULL"), soundKeys, "priority NULL"},
 		{insert("a", "priority", "9e999"), "", ""},
@@ -128,6 +131,27 @@ func TestTheTablesAroundTheQueue(t *testing.T) {
 	says(t, topic(run, "Expired leases"), "the Brain refused it with STALE", "no receipt, so it took no effect")
 	says(t, topic(run, "Unknown outcomes"), "may have run in the history that the restore lost")
 	says(t, fmt.Sprint(run.Failures), `the heartbeat of instance "i" has expires_at "soon"`)
+}
+
+func TestCapacityClaimsOnlyWhatWasRead(t *testing.T) {
+	const beats = "CREATE TABLE agent_fabric_execution_heartbeats (instance_id, brain_agent_id, state, expires_at);"
+	const live = "INSERT INTO agent_fabric_execution_heartbeats VALUES ('i', 'bo', 'RUNNING', 1798891560000);"
+	agents := func(column, value string) string {
+		return "CREATE TABLE brain_agents (id, " + column + "); INSERT INTO brain_agents VALUES ('ann', " + value + ");"
+	}
+	for _, c := range []struct{ tables, capacity, unread string }{
+		{beats, "Unknown: 0 live instances (H4). The table brain_agents is absent", ""},
+		{beats + agents("last_seen", "1798891440"), "Unknown: ", "brain_agents, which could not be read: it has no column seen_at"},
+		{beats + live + agents("seen_at", "'today'"), "At least 1 agent: 1 live instance", `seen_at "today" is not a time`},
+		{beats + live + agents("seen_at", "'2027-01-02 12:04:00'"), "2 agents: ", ""},
+		{beats + agents("seen_at", "1798800000000"), "0 agents: ", ""},
+	} {
+		run := audited(t, fileOf(t, create+insert("a")+c.tables))
+		if got := topic(run, "Capacity"); !strings.HasPrefix(got, c.capacity) || run.Verdict != reports.Pass {
+			t.Errorf("%s gave %s and %q, want %q", c.tables, run.Verdict, got, c.capacity)
+		}
+		says(t, fmt.Sprint(run.NotChecked), c.unread)
+	}
 }
 
 func TestRowidsDecideTheBarrier(t *testing.T) {

@@ -203,15 +203,20 @@ func (q *queue) fleet() (findings []reports.Finding) {
 		if q.has[heartbeatTable] {
 			parts = append(parts, counted(fabric.LiveInstanceCount, "live instance"))
 		}
-		capacity := counted(fabric.Capacity, "agent")
-		if len(parts) == 1 {
-			capacity = "At least " + capacity
+		capacity, lacking := counted(fabric.Capacity, "agent"), ""
+		for _, table := range []string{agentTable, heartbeatTable} {
+			if !q.has[table] {
+				capacity, lacking = "At least "+capacity, " The table "+table+" is absent or could not be read, and may show more."
+			}
+		}
+		if lacking != "" && fabric.Capacity == 0 {
+			capacity = "Unknown"
 		}
 		live := listing{count: fabric.LiveInstanceCount}
 		for _, instance := range fabric.LiveInstances {
 			live.items = append(live.items, fmt.Sprintf("instance %s of agent %s, until %s", name(instance.Instance), name(instance.Agent), q.when(instance.ExpiresAt)))
 		}
-		findings = append(findings, live.finding("Capacity", fmt.Sprintf("%s: %s (H4).", capacity, strings.Join(parts, ", and "))))
+		findings = append(findings, live.finding("Capacity", fmt.Sprintf("%s: %s (H4).", capacity, strings.Join(parts, ", and "))+lacking))
 	}
 	if q.has[replicaTable] && q.has[eventTable] {
 		d := model.Durability(q.generation, q.state.Replicas)
@@ -250,7 +255,7 @@ func (q *queue) notChecked() []string {
 	}
 	notes := []string{"the invariants that need a history, and the Brain's own tables"}
 	if len(lacking) > 0 {
-		notes = append(notes, strings.Join(lacking, ", ")+": the file lacks the tables")
+		notes = append(notes, strings.Join(lacking, ", ")+": the file lacks the tables, or they could not be read")
 	}
-	return notes
+	return append(notes, q.unread...)
 }

@@ -16,6 +16,7 @@ type queue struct {
 	now     protocol.Time
 	state   protocol.State // Its Jobs are the open ones, LEASED before READY. Code is what dispatch would give a READY one.
 	has     map[string]bool
+	unread  []string // The tables that are there but could not be read, each with the reason.
 	tally   tally
 	assumed []string
 

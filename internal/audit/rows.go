@@ -34,12 +34,12 @@ type reader struct {
 	pending []*chunk
 	spare   []protocol.Job
 
-	lastText string // Neighbouring times are often the same.
-	lastTime protocol.Time
+	changes, expiries times
 }
 
 func (q *queue) readJobs(ctx context.Context, in source.Source) error {
 	r := &reader{queue: q, ids: map[[2]uint64]struct{}{}, seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, filling: &chunk{}}
+	r.changes.columns, r.expiries.columns = "created_at and updated_at", "lease_expires_at"
 	notes, err := in.Jobs(func(record *source.Record) error {
 		r.add(record)
 		if len(r.filling.jobs) < chunkRows && r.filling.bytes < chunkBytes {
@@ -50,6 +50,8 @@ func (q *queue) readJobs(ctx context.Context, in source.Source) error {
 	})
 	r.dispatch(0)
 	q.assumed = append(q.assumed, notes...)
+	q.judgeTimes(&r.changes)
+	q.judgeTimes(&r.expiries)
 	q.tally.of(readableTimes).Exercised, q.tally.of(soundKeys).Exercised = q.rows, q.rows
 	return err
 }
@@ -77,12 +79,14 @@ func (r *reader) add(record *source.Record) {
 	r.checkID(record[source.ID])
 	job.Priority = priority(record[source.Priority])
 	if math.IsNaN(float64(job.Priority)) {
-		r.violate(soundKeys, record, source.Priority, "a number")
+		r.tally.of(soundKeys).violations.add(func() string {
+			return fmt.Sprintf("job %s has priority %s, which is not a number", name(job.ID), shown(record[source.Priority]))
+		})
 	}
-	job.CreatedAt = r.time(record, source.CreatedAt)
-	job.UpdatedAt = r.time(record, source.UpdatedAt)
+	job.CreatedAt = r.time(&r.changes, record, source.CreatedAt)
+	job.UpdatedAt = r.time(&r.changes, record, source.UpdatedAt)
 	if record[source.ExpiresAt].Text != "" {
-		job.ExpiresAt = r.time(record, source.ExpiresAt)
+		job.ExpiresAt = r.time(&r.expiries, record, source.ExpiresAt)
 	}
 	r.newest = max(r.newest, job.UpdatedAt)
 
@@ -121,23 +125,9 @@ func priority(cell source.Cell) protocol.Priority {
 	return model.ParsePriority(cell.Text)
 }
 
-func (r *reader) time(record *source.Record, column int) protocol.Time {
-	cell := record[column]
-	if cell.Kind != source.Blob && cell.Text != "" && cell.Text == r.lastText {
-		return r.lastTime
-	}
-	t, readable := model.ParseTime(cell.Text)
-	if !readable || cell.Kind == source.Blob {
-		r.violate(readableTimes, record, column, "a time")
-		return unreadable
-	}
-	r.lastText, r.lastTime = cell.Text, t
-	return t
-}
-
-func (r *reader) violate(property string, record *source.Record, column int, want string) {
-	r.tally.of(property).violations.add(func() string {
-		return fmt.Sprintf("job %s has %s %s, which is not %s", name(record[source.ID].Text), source.Columns[column], shown(record[column]), want)
+func (r *reader) time(among *times, record *source.Record, column int) protocol.Time {
+	return r.readTime(among, record[column], func() string {
+		return fmt.Sprintf("job %s has %s", name(record[source.ID].Text), source.Columns[column])
 	})
 }
 

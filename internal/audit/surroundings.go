@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,49 +25,89 @@ const (
 	receiptTable   = "bridge_receipts"
 )
 
-func (q *queue) readTable(in source.Source, name, columns string, each func([]source.Cell)) error {
-	err := in.Table(name, strings.Fields(columns), each)
-	q.has[name] = err == nil
-	if err != nil && !errors.Is(err, source.ErrAbsent) {
+// readTable notes whether the table could be read. One that another program keeps may have
+// other columns or values, and then counts as absent: to read those as zero would give wrong figures.
+func (q *queue) readTable(in source.Source, name, columns string, each func(*row)) error {
+	r := row{columns: strings.Fields(columns)}
+	err := in.Table(name, r.columns, func(cells []source.Cell) {
+		r.cells = cells
+		each(&r)
+	})
+	switch {
+	case errors.Is(err, source.ErrAbsent):
+	case errors.Is(err, source.ErrColumn), err == nil && r.err != nil:
+		q.unread = append(q.unread, fmt.Sprintf("the table %s, which could not be read: %v", name, cmp.Or(err, r.err)))
+	case err != nil:
 		return fmt.Errorf("table %s: %w", name, err)
+	default:
+		q.has[name] = true
 	}
 	return nil
 }
 
-func integer(cell source.Cell) int64 {
-	n, _ := strconv.ParseInt(cell.Text, 10, 64) // NULL reads as zero.
+// row is the current row of a table around the queue. It keeps the first value that could not be read.
+type row struct {
+	columns []string
+	cells   []source.Cell
+	err     error
+}
+
+func (r *row) text(i int) string { return r.cells[i].Text }
+
+func (r *row) integer(i int) int64 {
+	n, err := strconv.ParseInt(r.text(i), 10, 64)
+	if err != nil && r.err == nil {
+		r.err = fmt.Errorf("%s %s is not an integer", r.columns[i], shown(r.cells[i]))
+	}
 	return n
+}
+
+// time reads NULL as long ago, and any integer that is too small for a finer unit as Unix seconds.
+func (r *row) time(i int) protocol.Time {
+	if t, _, readable := timeOf(r.cells[i]); readable || r.cells[i].Kind == source.Null {
+		return t
+	}
+	seconds, err := strconv.ParseInt(r.text(i), 10, 32)
+	if err != nil && r.err == nil {
+		r.err = fmt.Errorf("%s %s is not a time", r.columns[i], shown(r.cells[i]))
+	}
+	return protocol.Time(seconds)
 }
 
 func (q *queue) readSurroundings(in source.Source) error {
 	s := &q.state
 	var authority protocol.Authority
 	var qualified protocol.Commands
+	expiries := times{columns: "the heartbeats' expires_at"}
 	err := errors.Join(
-		q.readTable(in, authorityTable, "epoch writer", func(row []source.Cell) {
-			if epoch := integer(row[0]); epoch >= authority.Epoch {
-				authority = protocol.Authority{Epoch: epoch, Writer: protocol.Writer(row[1].Text)}
+		q.readTable(in, authorityTable, "epoch writer", func(r *row) {
+			if epoch := r.integer(0); epoch >= authority.Epoch {
+				authority = protocol.Authority{Epoch: epoch, Writer: protocol.Writer(r.text(1))}
 			}
 		}),
-		q.readTable(in, qualifiedTable, "command", func(row []source.Cell) {
-			qualified = qualified.With(model.CommandNamed(row[0].Text))
+		q.readTable(in, qualifiedTable, "command", func(r *row) {
+			qualified = qualified.With(model.CommandNamed(r.text(0)))
 		}),
-		q.readTable(in, workerTable, "id writer instance polled_at", func(row []source.Cell) {
+		q.readTable(in, workerTable, "id writer instance polled_at", func(r *row) {
 			s.Workers = append(s.Workers, protocol.Worker{
-				ID: row[0].Text, Writer: protocol.Writer(row[1].Text), Instance: row[2].Text, PolledAt: protocol.Time(integer(row[3])),
+				ID: r.text(0), Writer: protocol.Writer(r.text(1)), Instance: r.text(2), PolledAt: r.time(3),
 			})
 		}),
-		q.readTable(in, replicaTable, "name generation", func(row []source.Cell) {
-			s.Replicas = append(s.Replicas, protocol.Replica{Name: row[0].Text, Generation: integer(row[1])})
+		q.readTable(in, replicaTable, "name generation", func(r *row) {
+			s.Replicas = append(s.Replicas, protocol.Replica{Name: r.text(0), Generation: r.integer(1)})
 		}),
-		q.readTable(in, eventTable, "generation", func(row []source.Cell) { q.generation = max(q.generation, integer(row[0])) }),
-		q.readTable(in, agentTable, "id seen_at", func(row []source.Cell) {
-			s.Agents = append(s.Agents, protocol.Agent{ID: row[0].Text, SeenAt: protocol.Time(integer(row[1]))})
+		q.readTable(in, eventTable, "generation", func(r *row) { q.generation = max(q.generation, r.integer(0)) }),
+		q.readTable(in, agentTable, "id seen_at", func(r *row) {
+			s.Agents = append(s.Agents, protocol.Agent{ID: r.text(0), SeenAt: r.time(1)})
 		}),
-		q.readTable(in, heartbeatTable, "instance_id brain_agent_id state expires_at", q.addHeartbeat),
+		q.readTable(in, heartbeatTable, "instance_id brain_agent_id state expires_at", func(r *row) { q.addHeartbeat(&expiries, r) }),
 	)
+	q.judgeTimes(&expiries)
+	if !q.has[agentTable] {
+		s.Agents = nil
+	}
 	switch {
-	case authority.Writer == protocol.ValNative || authority.Writer == protocol.HostBridge:
+	case q.has[authorityTable] && (authority.Writer == protocol.ValNative || authority.Writer == protocol.HostBridge):
 		s.Authority = authority
 	case q.has[authorityTable]:
 		q.assume("The table %s names the writer %q, which is unknown, so it is taken to be %s.", authorityTable, authority.Writer, s.Writer)
@@ -83,17 +124,14 @@ func (q *queue) readSurroundings(in source.Source) error {
 	return err
 }
 
-func (q *queue) addHeartbeat(row []source.Cell) {
-	expiresAt, readable := model.ParseTime(row[3].Text)
-	if !readable {
-		q.tally.of(readableTimes).violations.add(func() string {
-			return fmt.Sprintf("the heartbeat of instance %s has expires_at %s, which is not a time", name(row[0].Text), shown(row[3]))
-		})
-	}
+func (q *queue) addHeartbeat(expiries *times, r *row) {
+	expiresAt := q.readTime(expiries, r.cells[3], func() string {
+		return fmt.Sprintf("the heartbeat of instance %s has expires_at", name(r.text(0)))
+	})
 	// Rows are never deleted, so nearly all are history.
-	if state := protocol.InstanceState(row[2].Text); state == protocol.Running {
+	if state := protocol.InstanceState(r.text(2)); state == protocol.Running {
 		q.state.Heartbeats = append(q.state.Heartbeats, protocol.Heartbeat{
-			Beat: protocol.Beat{Instance: row[0].Text, Agent: row[1].Text, State: state}, ExpiresAt: expiresAt,
+			Beat: protocol.Beat{Instance: r.text(0), Agent: r.text(1), State: state}, ExpiresAt: expiresAt,
 		})
 	}
 }
@@ -110,9 +148,9 @@ func (q *queue) readReceipts(in source.Source) error {
 	if len(wanted) == 0 {
 		return nil
 	}
-	return q.readTable(in, receiptTable, "job_id code", func(row []source.Cell) {
-		if wanted[row[0].Text] {
-			q.receipts[row[0].Text] = protocol.Code(row[1].Text)
+	return q.readTable(in, receiptTable, "job_id code", func(r *row) {
+		if wanted[r.text(0)] {
+			q.receipts[r.text(0)] = protocol.Code(r.text(1))
 		}
 	})
 }

@@ -34,6 +34,11 @@ func (l *listing) add(item func() string) {
 	}
 }
 
+func (l *listing) addAll(other *listing) {
+	l.count += other.count
+	l.items = append(l.items, other.items[:min(len(other.items), listLimit-len(l.items))]...)
+}
+
 // finding says so when the list is cut.
 func (l *listing) finding(topic, text string) reports.Finding {
 	if l.count > int64(len(l.items)) {
@@ -80,7 +85,7 @@ func newTally() tally {
 	}
 	return append(t,
 		&score{Property: reports.Property{ID: readableTimes, Rules: []protocol.RuleID{"T1"},
-			Promise: "Every time is a full date and time of day.", Premise: "A row is read."}},
+			Promise: "Every time is a full date and time of day, or its column has only Unix times of one unit.", Premise: "A row is read."}},
 		&score{Property: reports.Property{ID: soundKeys, Rules: []protocol.RuleID{"Q2"},
 			Promise: "Every ID is non-empty text and used once, and every priority is a number.", Premise: "A row is read."}},
 	)

@@ -85,7 +85,9 @@ func (c csvRows) Jobs(each func(*Record) error) ([]string, error) {
 		sample = append(sample, row)
 	}
 	sheet := sheetOf(sample, h.comma)
+	var nulls nulls
 	pass := func(row *csvRow) error {
+		nulls.read(&row.Record)
 		if err := sheet.undo(&row.Record); err != nil {
 			return fmt.Errorf("line %d: %w", row.line, err)
 		}
@@ -104,7 +106,7 @@ func (c csvRows) Jobs(each func(*Record) error) ([]string, error) {
 	if !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	return sheet.notes(), nil
+	return append(sheet.notes(), nulls.notes()...), nil
 }
 
 // next reads a row that is neither blank nor the header again.

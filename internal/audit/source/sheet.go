@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"bridgecheck/internal/audit/spelling"
 	"bridgecheck/model"
@@ -47,11 +48,20 @@ func (s *sheet) undo(record *Record) error {
 			record[column].Text = number
 		}
 	}
-	if !s.respelled {
-		return nil
-	}
 	for _, column := range [...]int{CreatedAt, UpdatedAt, ExpiresAt} {
 		cell := &record[column]
+		if !strings.Contains(cell.Text, ":") && cell.Text != "" {
+			number, _ := spelling.Number(cell.Text, s.commaLocale) // An ambiguous number is too small for a time.
+			if _, unit := spelling.Unix(number); unit != "" && strings.Contains(number, "E") {
+				return fmt.Errorf("%s %q has lost its last digits; %s plain numbers", Columns[column], cell.Text, fix)
+			} else if unit != "" {
+				cell.Text = number
+				continue
+			}
+		}
+		if !s.respelled {
+			continue
+		}
 		if cell.Text != s.last {
 			moment, err := spelling.Time(cell.Text, s.order)
 			if errors.Is(err, spelling.ErrNotATime) {

@@ -69,13 +69,16 @@ type Record [Rowid + 1]Cell
 type Source interface {
 	// Jobs passes on each row of the queue, and returns what it had to assume. Call it once.
 	Jobs(each func(*Record) error) (notes []string, err error)
-	// Table passes on some columns of another table, or returns ErrAbsent.
+	// Table passes on some columns of another table, or returns ErrAbsent or ErrColumn.
 	Table(name string, columns []string, each func([]Cell)) error
 	Close() error
 }
 
-// ErrAbsent says that the input lacks a table, or one of its columns.
+// ErrAbsent says that the input lacks a table.
 var ErrAbsent = errors.New("no such table")
+
+// ErrColumn says that a table lacks a column, whose name follows.
+var ErrColumn = errors.New("it has no column")
 
 const (
 	maxRowBytes = 32 << 20 // Of one row or statement. A payload has 1 MiB at most (D2).
@@ -199,6 +202,9 @@ func layoutOf(names []string) (places layout, found int, err error) {
 	}
 	return places, found, cmp.Or(seen.complete(), err)
 }
+
+// most reports whether so many of the public columns show that the queue is meant.
+func most(found int) bool { return found > len(Columns)/2 }
 
 // columnSet is indexed like a Record.
 type columnSet [Rowid + 1]bool

@@ -193,7 +193,7 @@ func (d *database) Table(name string, columns []string, each func([]Cell)) error
 	var selected []string
 	for _, column := range columns {
 		if !named(present, column) {
-			return ErrAbsent
+			return fmt.Errorf("%w %s", ErrColumn, column)
 		}
 		selected = append(selected, asStored(column))
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -93,12 +92,11 @@ func Time(text string, order Order) (Moment, error) {
 	return Moment{}, ErrNotATime
 }
 
-// Typed reads a time from a command line: what Time reads, Unix seconds, or the output of date -u.
+// Typed reads a time from a command line: what Time reads, a Unix time, or the output of date -u.
 func Typed(text string) (protocol.Time, error) {
 	text = strings.TrimSpace(text)
-	digits := strings.TrimPrefix(text, "@")
-	if seconds, err := strconv.ParseUint(digits, 10, 64); err == nil && len(digits) == 10 {
-		return protocol.Time(seconds), nil
+	if t, unit := Unix(strings.TrimPrefix(text, "@")); unit != "" {
+		return t, nil
 	}
 	if t, err := time.Parse("Mon Jan _2 15:04:05 UTC 2006", text); err == nil {
 		return protocol.Time(t.Unix()), nil
