@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"strings"
 	"time"
 
 	"bridgecheck/sim"
 	"bridgecheck/sim/explore"
+	"bridgecheck/sim/explore/memory"
 	"bridgecheck/sim/seam"
 )
 
@@ -18,7 +18,7 @@ type exploreCmd struct {
 	Preset   string         `default:"small" placeholder:"NAME" help:"The bounds: small (seconds), ci (a minute) or deep (over 100 million states)."`
 	Without  []string       `placeholder:"RULE" help:"Turn rules off in the model, and show what breaks: S3, S4, L2, L4, B3, S3-leased, S4-leased."`
 	Duration *time.Duration `placeholder:"D" help:"Give up after this long (default: 5m, 20m or 4h, by preset)."`
-	Memory   int64          `default:"12288" placeholder:"MIB" help:"Give up when the stored states need more (default: ${default})."`
+	Memory   int64          `default:"12288" placeholder:"MIB" help:"Give up when the stored states need more, or the system has no more (default: ${default})."`
 	Jobs     *int           `placeholder:"N" help:"Cores to search on (default: all)."`
 	output
 }
@@ -59,8 +59,7 @@ func (c *exploreCmd) Run(s *session) (err error) {
 		return err
 	}
 	defer system.Close()
-	// Left alone, the collector lets garbage grow as large as the states.
-	debug.SetMemoryLimit((c.Memory + overheadMiB) << 20)
+	options.Allow = memory.NewGuard((c.Memory + overheadMiB) << 20).Allow
 	run := explore.Run(s.ctx, options, system)
 	run.Build = sim.Build()
 	return s.publish(c.output, run)

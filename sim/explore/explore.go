@@ -24,7 +24,8 @@ type Options struct {
 	Preset
 	Without     model.Waiver
 	Goroutines  int
-	MemoryBytes int64 // For the states of one configuration.
+	MemoryBytes int64                   // For the states of one configuration.
+	Allow       func(bytes int64) error // If set, it says whether the system has room for more.
 	Out         string
 	Progress    func(line string) // Called every few seconds, and after each configuration.
 }
@@ -46,7 +47,7 @@ func run(ctx context.Context, options Options, system seam.System, newModel func
 	r := newRecord(options)
 	for _, configuration := range options.Configurations {
 		s := &search{Configuration: configuration, symmetry: true, newModel: newModel}
-		err := s.run(ctx, options.Goroutines, graph.Options{MemoryBytes: options.MemoryBytes, Progress: progress(options, s.Name)})
+		err := s.run(ctx, options.Goroutines, graph.Options{MemoryBytes: options.MemoryBytes, Allow: options.Allow, Progress: progress(options, s.Name)})
 		row := r.add(s, err)
 		// A model that is known to be wrong has nothing to say about the code.
 		if err == nil && options.Without == 0 && options.StatesOnSQLite > 0 {

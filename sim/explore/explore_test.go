@@ -2,6 +2,7 @@ package explore
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -181,11 +182,12 @@ func TestABugInTheImplementationAloneIsFoundAndReplays(t *testing.T) {
 
 func TestWhatIsNotFinishedIsInconclusive(t *testing.T) {
 	for want, change := range map[string]func(*Options, context.CancelFunc){
-		"memory budget":   func(o *Options, _ context.CancelFunc) { o.MemoryBytes = 20_000 },
-		"time budget":     func(o *Options, _ context.CancelFunc) { o.Time = time.Nanosecond },
-		"canceled":        func(_ *Options, cancel context.CancelFunc) { cancel() },
-		"never exercised": func(o *Options, _ context.CancelFunc) { o.Configurations[0].Covers = []string{"capacity"} },
-		"no invariant":    func(o *Options, _ context.CancelFunc) { o.Without = model.NoGenerationGuard },
+		"memory budget":    func(o *Options, _ context.CancelFunc) { o.MemoryBytes = 20_000 },
+		"0 moves: no room": func(o *Options, _ context.CancelFunc) { o.Allow = func(int64) error { return errors.New("no room") } },
+		"time budget":      func(o *Options, _ context.CancelFunc) { o.Time = time.Nanosecond },
+		"canceled":         func(_ *Options, cancel context.CancelFunc) { cancel() },
+		"never exercised":  func(o *Options, _ context.CancelFunc) { o.Configurations[0].Covers = []string{"capacity"} },
+		"no invariant":     func(o *Options, _ context.CancelFunc) { o.Without = model.NoGenerationGuard },
 	} {
 		options := small(t, "queue")
 		options.StatesOnSQLite = 10

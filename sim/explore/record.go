@@ -47,7 +47,9 @@ func (r *record) add(s *search, err error) *reports.Configuration {
 		Name: s.Name, Bounds: s.describe(), States: int64(s.graph.Len()), Transitions: s.transitions, Complete: err == nil,
 	}
 	if err != nil {
-		r.problem("the search of %s stopped at %d states: %v", s.Name, row.States, err)
+		expanded, depth := s.graph.Progress()
+		r.problem("the search of %s stopped at %d states, of which it expanded %d and so tried every run of up to %d moves: %v",
+			s.Name, row.States, expanded, depth, err)
 	}
 	for i, tally := range s.tallies {
 		property := &r.rows[i]

@@ -64,7 +64,7 @@ func (s *search) run(ctx context.Context, goroutines int, options graph.Options)
 		}
 	}
 	if s.Streams && err == nil {
-		if s.cycle = s.graph.FairCycle(); s.cycle != nil {
+		if s.cycle, err = s.graph.FairCycle(); s.cycle != nil {
 			s.tallies[starvationAt].add(tally{violations: 1, first: s.cycle[0]})
 		}
 	}

@@ -21,7 +21,11 @@ type link struct {
 // It lists states, the first one again at the end, and its first transition is
 // Fair. No other fair transition on a cycle is nearer to the initial state, and
 // no other cycle through that one is shorter.
-func (g *Graph) FairCycle() []Index {
+func (g *Graph) FairCycle() ([]Index, error) {
+	const bytesPerState = 8 + 24 + 8 // For starts, components and route.
+	if err := g.allow(int64(g.count) * bytesPerState); err != nil {
+		return nil, err
+	}
 	starts := make([]int, g.count+1)
 	for _, l := range g.links {
 		starts[l.from+1]++
@@ -33,10 +37,10 @@ func (g *Graph) FairCycle() []Index {
 	component := components(g.count, leaving)
 	for _, l := range g.links {
 		if l.label == Fair && component[l.from] == component[l.to] {
-			return append([]Index{l.from}, route(l.to, l.from, leaving)...)
+			return append([]Index{l.from}, route(g.count, l.to, l.from, leaving)...), nil
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // components numbers the strongly connected components, by Tarjan's algorithm.
@@ -49,8 +53,8 @@ func components(count int, leaving func(Index) []link) []uint32 {
 	}
 	order, component := make([]uint32, count), make([]uint32, count)
 	var visited uint32
-	var open []Index // Visited, and in no component yet.
-	var frames []frame
+	open := make([]Index, 0, count) // Visited, and in no component yet.
+	frames := make([]frame, 0, count)
 	enter := func(state Index) {
 		visited++
 		order[state] = visited
@@ -87,18 +91,19 @@ func components(count int, leaving func(Index) []link) []uint32 {
 }
 
 // route returns a shortest path, with both its ends. There must be one.
-func route(from, to Index, leaving func(Index) []link) []Index {
-	previous := map[Index]Index{from: from}
-	for queue := []Index{from}; queue[0] != to; queue = queue[1:] {
+func route(count int, from, to Index, leaving func(Index) []link) []Index {
+	previous := make([]Index, count) // An index plus one, or zero for a state that is not reached.
+	previous[from] = from + 1
+	for queue := append(make([]Index, 0, count), from); queue[0] != to; queue = queue[1:] {
 		for _, l := range leaving(queue[0]) {
-			if _, seen := previous[l.to]; !seen {
-				previous[l.to], queue = queue[0], append(queue, l.to)
+			if previous[l.to] == 0 {
+				previous[l.to], queue = queue[0]+1, append(queue, l.to)
 			}
 		}
 	}
 	path := []Index{to}
-	for ; to != from; to = previous[to] {
-		path = append(path, previous[to])
+	for ; to != from; to = previous[to] - 1 {
+		path = append(path, previous[to]-1)
 	}
 	slices.Reverse(path)
 	return path

@@ -12,8 +12,10 @@ type Key [2]uint64
 type Index uint32
 
 const (
-	// Blocks of states never move, so growing needs no second copy of them.
+	// States and slots are kept in small pieces that never move. So growing needs
+	// no second copy of them, and the next search can use whatever this one frees.
 	blockStates = 1 << 14
+	pageSlots   = 1 << 16
 	stateBytes  = 16 + 4 // A key and a parent.
 	slotBytes   = 4
 	linkBytes   = 12
@@ -29,12 +31,25 @@ type block struct {
 type Graph struct {
 	blocks []*block
 	count  int
-	slots  []Index // Open addressing. A slot holds an index plus one, or zero.
-	links  []link  // The transitions that a cycle may use, by source.
+	pages  []*[pageSlots]Index // Open addressing. A slot holds an index plus one, or zero.
+	slots  int                 // How many slots of the pages are in use: a power of two.
+	links  []link              // The transitions that a cycle may use, by source.
+
+	expanded   int
+	limitBytes int64
+	allow      func(bytes int64) error
 }
 
 // Len is the number of states.
 func (g *Graph) Len() int { return g.count }
+
+// Progress says how many states have had all their transitions followed, and the length up to which that covers every path.
+func (g *Graph) Progress() (expanded, depth int) {
+	if g.count == 0 {
+		return 0, 0
+	}
+	return g.expanded, len(g.Path(Index(min(g.expanded, g.count-1))))
+}
 
 // Key returns the state with the index.
 func (g *Graph) Key(i Index) Key { return g.blocks[i/blockStates].keys[i%blockStates] }
@@ -61,10 +76,15 @@ func (g *Graph) Find(key Key) (Index, bool) {
 // slot returns the slot that holds the key, or the empty one that would.
 func (g *Graph) slot(key Key) *Index {
 	for at := hash(key); ; at++ {
-		if slot := &g.slots[at&uint64(len(g.slots)-1)]; *slot == 0 || g.Key(*slot-1) == key {
+		if slot := g.slotAt(at); *slot == 0 || g.Key(*slot-1) == key {
 			return slot
 		}
 	}
+}
+
+func (g *Graph) slotAt(at uint64) *Index {
+	at &= uint64(g.slots - 1)
+	return &g.pages[at/pageSlots][at%pageSlots]
 }
 
 // hash is the finaliser of SplitMix64 over both words.
@@ -79,10 +99,7 @@ func hash(key Key) uint64 {
 func (g *Graph) add(key Key, parent Index) Index {
 	slot := g.slot(key)
 	if *slot == 0 {
-		if g.count%blockStates == 0 {
-			g.blocks = append(g.blocks, new(block))
-		}
-		last, at := g.blocks[len(g.blocks)-1], g.count%blockStates
+		last, at := g.blocks[g.count/blockStates], g.count%blockStates
 		last.keys[at], last.parents[at] = key, parent
 		g.count++
 		*slot = Index(g.count)
@@ -90,25 +107,53 @@ func (g *Graph) add(key Key, parent Index) Index {
 	return *slot - 1
 }
 
-// reserve makes room for more states, unless the graph would outgrow the limit.
-func (g *Graph) reserve(more int, limitBytes int64) bool {
-	states, slots := g.count+more, max(len(g.slots), 1<<10)
+// reserve makes room for more states and links, or says why it cannot. The graph stays whole either way.
+func (g *Graph) reserve(moreStates, moreLinks int) error {
+	states, slots, links := g.count+moreStates, max(g.slots, 1<<10), cap(g.links)
 	for states > slots/2 {
 		slots *= 2
 	}
-	if states > maxStates || int64(states)*stateBytes+int64(slots)*slotBytes+int64(cap(g.links))*linkBytes > limitBytes {
-		return false
+	if needed := len(g.links) + moreLinks; needed > links {
+		links = needed + needed/4
 	}
-	if slots > len(g.slots) {
-		g.slots = make([]Index, slots)
-		for i := range Index(g.count) {
-			// The keys are distinct, so there is no need to fetch others and compare.
-			at := hash(g.Key(i))
-			for g.slots[at&uint64(slots-1)] != 0 {
-				at++
-			}
-			g.slots[at&uint64(slots-1)] = i + 1
+	if states > maxStates || int64(states)*stateBytes+int64(slots)*slotBytes+int64(links)*linkBytes > g.limitBytes {
+		return ErrMemory
+	}
+	for len(g.blocks)*blockStates < states {
+		if err := g.allow(blockStates * stateBytes); err != nil {
+			return err
 		}
+		g.blocks = append(g.blocks, new(block))
 	}
-	return true
+	for len(g.pages)*pageSlots < slots {
+		if err := g.allow(pageSlots * slotBytes); err != nil {
+			return err
+		}
+		g.pages = append(g.pages, new([pageSlots]Index))
+	}
+	if slots > g.slots {
+		g.rehash(slots)
+	}
+	if links > cap(g.links) {
+		if err := g.allow(int64(links) * linkBytes); err != nil {
+			return err
+		}
+		g.links = append(make([]link, 0, links), g.links...)
+	}
+	return nil
+}
+
+func (g *Graph) rehash(slots int) {
+	g.slots = slots
+	for _, page := range g.pages {
+		clear(page[:])
+	}
+	for i := range Index(g.count) {
+		// The keys are distinct, so there is no need to fetch others and compare.
+		at := hash(g.Key(i))
+		for *g.slotAt(at) != 0 {
+			at++
+		}
+		*g.slotAt(at) = i + 1
+	}
 }

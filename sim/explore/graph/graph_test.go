@@ -67,6 +67,43 @@ func TestSearchStopsAndSaysWhy(t *testing.T) {
 	}
 }
 
+func TestARefusedAllocationLeavesTheGraphWhole(t *testing.T) {
+	const states = 3 * pageSlots / 2
+	refused := errors.New("refused")
+	// State n of this binary tree leads to 2n+1 and 2n+2, so it has the index n.
+	tree := func(_ Index, key Key, emit func(Key, Label)) {
+		for child := 2*key[0] + 1; child <= 2*key[0]+2 && child < states; child++ {
+			emit(Key{child}, Inside)
+		}
+	}
+	for allowed := 0; ; allowed++ {
+		left := allowed
+		g, err := Search(t.Context(), Key{}, Options{Expanders: []Expander{tree}, MemoryBytes: 1 << 30, Allow: func(int64) error {
+			if left--; left < 0 {
+				return refused
+			}
+			return nil
+		}})
+		if err == nil {
+			_, err = g.FairCycle()
+		}
+		if (left < 0) != errors.Is(err, refused) {
+			t.Fatalf("with %d allocations: error %v", allowed, err)
+		}
+		for n := range g.Len() {
+			if at, found := g.Find(Key{uint64(n)}); !found || at != Index(n) {
+				t.Fatalf("with %d allocations, state %d is lost", allowed, n)
+			}
+		}
+		if expanded, depth := g.Progress(); expanded > g.Len() || min(states, 2<<depth-1) > max(1, g.Len()) || expanded >= 2<<depth-1 {
+			t.Fatalf("with %d allocations: %d states, %d expanded, depth %d", allowed, g.Len(), expanded, depth)
+		}
+		if err == nil {
+			break
+		}
+	}
+}
+
 func TestFairCycleAgreesWithBruteForce(t *testing.T) {
 	const size, far = 9, 100
 	random, cycles := rand.New(rand.NewPCG(1, 2)), 0
@@ -103,8 +140,8 @@ func TestFairCycleAgreesWithBruteForce(t *testing.T) {
 				}
 			}
 		}
-		cycle := g.FairCycle()
-		if len(cycle) != length || length > 0 && (cycle[0] != start || cycle[length-1] != start) {
+		cycle, err := g.FairCycle()
+		if err != nil || len(cycle) != length || length > 0 && (cycle[0] != start || cycle[length-1] != start) {
 			t.Fatalf("round %d: cycle %v, want %d states from %d", round, cycle, length, start)
 		}
 		cycles += min(length, 1)

@@ -17,6 +17,7 @@ type Expander func(from Index, key Key, emit func(Key, Label))
 type Options struct {
 	Expanders   []Expander // One for each goroutine.
 	MemoryBytes int64
+	Allow       func(bytes int64) error     // If set, it is asked before each allocation that grows with the graph.
 	Progress    func(expanded, reached int) // Called between batches.
 }
 
@@ -39,22 +40,31 @@ type successor struct {
 // findings are then added in the order of the batch, so indexes and parents are
 // those of a sequential search, however many goroutines there are.
 func Search(ctx context.Context, initial Key, options Options) (*Graph, error) {
-	g := &Graph{}
-	if !g.reserve(1, options.MemoryBytes) {
-		return g, ErrMemory
+	g := &Graph{limitBytes: options.MemoryBytes, allow: options.Allow}
+	if g.allow == nil {
+		g.allow = func(int64) error { return nil }
+	}
+	if err := g.reserve(1, 0); err != nil {
+		return g, err
 	}
 	g.add(initial, 0)
 	chunks := make([][]successor, chunksPerGoroutine*len(options.Expanders))
-	for done := 0; done < g.count; {
+	for g.expanded < g.count {
 		if ctx.Err() != nil {
 			return g, context.Cause(ctx)
 		}
-		end := min(g.count, done+len(chunks)*chunkStates)
-		batch := chunks[:(end-done+chunkStates-1)/chunkStates]
-		g.expand(batch, done, end, options.Expanders)
+		end := min(g.count, g.expanded+len(chunks)*chunkStates)
+		batch := chunks[:(end-g.expanded+chunkStates-1)/chunkStates]
+		g.expand(batch, g.expanded, end, options.Expanders)
 		for _, chunk := range batch {
-			if !g.reserve(len(chunk), options.MemoryBytes) {
-				return g, ErrMemory
+			links := 0
+			for _, next := range chunk {
+				if next.label != Outside {
+					links++
+				}
+			}
+			if err := g.reserve(len(chunk), links); err != nil {
+				return g, err
 			}
 			for _, next := range chunk {
 				if to := g.add(next.key, next.from); next.label != Outside {
@@ -62,9 +72,9 @@ func Search(ctx context.Context, initial Key, options Options) (*Graph, error) {
 				}
 			}
 		}
-		done = end
+		g.expanded = end
 		if options.Progress != nil {
-			options.Progress(done, g.count)
+			options.Progress(g.expanded, g.count)
 		}
 	}
 	return g, nil
