@@ -36,9 +36,12 @@ linters:
           deny: [{pkg: bridgecheck/, desc: invariants import only the vocabulary}]
         scenarios:
           files: ["${config-path}/scenarios/**", "!$test"]
+          deny: [{pkg: bridgecheck/, desc: the text format knows no protocol}]
+        engine:
+          files: ["${config-path}/sim/engine/**", "!$test"]
           list-mode: lax
-          allow: [bridgecheck/model/protocol]
-          deny: [{pkg: bridgecheck/, desc: scenarios import only the vocabulary}]
+          allow: [bridgecheck/scenarios, bridgecheck/reports, bridgecheck/sim/engine]
+          deny: [{pkg: bridgecheck/, desc: "the engine knows no protocol, so it imports neither model nor impl"}]
         reports:
           files: ["${config-path}/reports/**", "!$test"]
           list-mode: lax

@@ -11,23 +11,23 @@ import (
 	"bridgecheck/impl/syntax"
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
-	"bridgecheck/sim/world"
-	"bridgecheck/sim/world/worldtest"
+	"bridgecheck/sim/bridge"
+	"bridgecheck/sim/bridge/bridgetest"
 )
 
 // The model, the implementation and the invariants each parse for themselves.
 // In lockstep all three read every job, so any disagreement fails the run.
 
 // serve takes a job as far through the queue as it gets, and returns its code.
-func serve(t *rapid.T, w *world.World, job scenarios.Step) protocol.Code {
-	job.Actor, job.Verb, job.Name = "client", scenarios.Enqueue, "j"+strings.Repeat("j", len(w.State().Jobs))
-	w.Apply(&job)
-	w.Apply(&scenarios.Step{Actor: "p", Verb: scenarios.Work, Name: "w1"})
+func serve(t *rapid.T, w *bridge.Simulation, job bridge.Job) protocol.Code {
+	job.ID = "j" + strings.Repeat("j", len(w.State().Jobs))
+	w.Apply(scenarios.Step{Actor: "client", Action: &bridge.Enqueue{Job: job}})
+	w.Apply(scenarios.Step{Actor: "p", Action: &bridge.Work{Poll: bridge.Poll{Worker: "w1"}}})
 	holds(t, w)
-	return protocol.Find(w.State().Jobs, job.Name).Code
+	return protocol.Find(w.State().Jobs, job.ID).Code
 }
 
-var toHost = scenarios.Step{Actor: "operator", Verb: scenarios.SetWriter, Name: string(protocol.HostBridge), Options: scenarios.Options{AcceptLag: true}}
+var toHost = scenarios.Step{Actor: "operator", Action: &bridge.SetWriter{Writer: string(protocol.HostBridge), AcceptLag: true}}
 
 // reached fails unless the inputs were varied enough to earn each code.
 func reached(t *testing.T, seen map[protocol.Code]int, codes ...protocol.Code) {
@@ -70,18 +70,18 @@ func TestPayloadParsersAgree(t *testing.T) {
 		" ", "\n", "0", "-", ".0", ".5", "e1", "E-1", "e400", ".00000000000000000001", "null", "true", `"`, ",", "[", "]", "{", "}", `,""`, `,"timeout":1`,
 		`\u0061`, `\u0000`, `\ud800`, `\ud83d\ude00`, `\\`, `\/`, "\xff", "\x00", "\ufeff", "/..", "/.", "/", "Args", "boot",
 	}), rapid.StringN(1, 2, -1)))
-	w, seen := worldtest.New(t), map[protocol.Code]int{}
+	w, seen := bridgetest.New(t), map[protocol.Code]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		w.Reset()
 		if rapid.Bool().Draw(t, "host") {
-			w.Apply(&toHost)
+			w.Apply(toHost)
 		}
 		for _, pieces := range rapid.SliceOfN(payloads, 1, 40).Draw(t, "payloads") {
-			job := scenarios.Options{Payload: strings.Join(pieces, "")}
+			job := bridge.Job{Payload: strings.Join(pieces, "")}
 			if slices.Contains(pieces, "path") {
 				job.Op = protocol.OpReadText
 			}
-			seen[serve(t, w, scenarios.Step{Options: job})]++
+			seen[serve(t, w, job)]++
 		}
 	})
 	reached(t, seen, "", protocol.CodeValNativeOp, protocol.CodeInvalidPayload, protocol.CodeUnknownCommand, protocol.CodeInvalidArguments, protocol.CodeNotQualified)
@@ -122,16 +122,16 @@ func TestFlagParsersAgree(t *testing.T) {
 		return args
 	})
 	commands := rapid.OneOf(oddValues, edited(sound, rapid.OneOf(flags, numbers, sets, rapid.StringN(1, 2, -1))))
-	w, seen := worldtest.New(t), map[protocol.Code]int{}
+	w, seen := bridgetest.New(t), map[protocol.Code]int{}
 	rapid.Check(t, func(t *rapid.T) {
-		w.Play([]scenarios.Step{toHost})
+		w.Start([]scenarios.Step{toHost})
 		for _, args := range opening {
-			if code := serve(t, w, scenarios.Step{Args: args}); code != "" {
+			if code := serve(t, w, bridge.Job{Command: args}); code != "" {
 				t.Fatalf("%q: %s", args, code)
 			}
 		}
 		for _, args := range rapid.SliceOfN(commands, 1, 40).Draw(t, "commands") {
-			code := serve(t, w, scenarios.Step{Args: args})
+			code := serve(t, w, bridge.Job{Command: args})
 			seen[code]++
 			if code == protocol.CodeInvalidPayload || code == protocol.CodeUnknownCommand || code == protocol.CodeInvalidArguments {
 				continue

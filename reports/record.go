@@ -3,6 +3,12 @@ package reports
 
 import "bridgecheck/model/protocol"
 
+// Time is a simulated time, and RuleID names a rule of a workload.
+type (
+	Time   = protocol.Time
+	RuleID = protocol.RuleID
+)
+
 // Format is the version of run.json.
 const Format = 1
 

@@ -14,9 +14,9 @@ var embedded embed.FS
 const Extension = ".scenario"
 
 // Corpus returns the scenarios of this folder, as they were when the program was built.
-func Corpus() ([]*Scenario, error) { return readCorpus(embedded) }
+func (g *Grammar) Corpus() ([]*Scenario, error) { return g.readCorpus(embedded) }
 
-func readCorpus(files fs.FS) ([]*Scenario, error) {
+func (g *Grammar) readCorpus(files fs.FS) ([]*Scenario, error) {
 	entries, err := fs.ReadDir(files, ".")
 	if err != nil {
 		return nil, err
@@ -27,11 +27,11 @@ func readCorpus(files fs.FS) ([]*Scenario, error) {
 		if err != nil {
 			return nil, err
 		}
-		if corpus[i], err = Parse("scenarios/"+entry.Name(), bytes.NewReader(text)); err != nil {
+		if corpus[i], err = g.Parse("scenarios/"+entry.Name(), bytes.NewReader(text)); err != nil {
 			return nil, err
 		}
-		if corpus[i].Target != "" { // It would pass on the built-in bridge, and so guard nothing.
-			return nil, fmt.Errorf("%s was found with %s, and the corpus runs on the built-in bridge only", corpus[i].Name, corpus[i].Target)
+		if corpus[i].FoundWith != "" { // It would pass on the built-in bridge, and so guard nothing.
+			return nil, fmt.Errorf("%s was found with %s, and the corpus runs on the built-in bridge with no flag", corpus[i].Name, corpus[i].FoundWith)
 		}
 	}
 	return corpus, nil

@@ -16,10 +16,10 @@ func (s *Scenario) String() string {
 		}
 	}
 	if len(s.Rules) > 0 {
-		fmt.Fprintln(&b, "rules", strings.Trim(fmt.Sprint(s.Rules), "[]"))
+		fmt.Fprintln(&b, "rules", strings.Join(s.Rules, " "))
 	}
-	if s.Target != "" {
-		fmt.Fprintf(&b, "found-with %s\n", AppendWord(nil, s.Target))
+	if s.FoundWith != "" {
+		fmt.Fprintf(&b, "found-with %s\n", AppendWord(nil, s.FoundWith))
 	}
 	b.WriteByte('\n')
 	for i := range s.Steps {
@@ -28,51 +28,47 @@ func (s *Scenario) String() string {
 	return b.String()
 }
 
-func (s *Step) String() string { return string(s.Append(nil)) }
+func (s Step) String() string { return string(new(Syntax).AppendStep(nil, &s)) }
 
-// Append appends the step's line, with no line end.
-func (s *Step) Append(line []byte) []byte {
-	line = s.AppendAction(append(AppendWord(line, s.Actor), ' '))
-	if s.Pause.Set {
-		line = strconv.AppendInt(append(line, " !pause="...), int64(s.Pause.After), 10)
+// Text returns what the actor does, without pause, fault or expectation.
+func Text(action Action) string { return string(new(Syntax).appendAction(nil, action)) }
+
+// AppendStep appends the step's line, with no line end. It uses s as scratch memory.
+func (s *Syntax) AppendStep(line []byte, step *Step) []byte {
+	line = s.appendAction(append(AppendWord(line, step.Actor), ' '), step.Action)
+	if step.Pause.Set {
+		line = strconv.AppendInt(append(line, " !pause="...), int64(step.Pause.After), 10)
 	}
-	if s.Fault.Kind != "" {
-		line = append(line, " !"+s.Fault.String()...)
+	if step.Fault.Kind != "" {
+		line = append(line, " !"+step.Fault.String()...)
 	}
-	if len(s.Expect) > 0 {
+	if len(step.Expect) > 0 {
 		line = append(line, " =>"...)
 	}
-	for _, word := range s.Expect {
+	for _, word := range step.Expect {
 		line = AppendWord(append(line, ' '), word)
 	}
 	return line
 }
 
-// AppendAction appends what the actor does, without pause, fault or expectation.
-func (s *Step) AppendAction(line []byte) []byte {
-	switch s.Verb {
-	case Jump:
-		return fmt.Appendf(line, "%+d", s.Seconds)
-	case Zone:
-		sign, minutes := '+', s.Seconds/60
-		if minutes < 0 {
-			sign, minutes = '-', -minutes
-		}
-		return fmt.Appendf(line, "zone %c%02d:%02d", sign, minutes/60, minutes%60)
+func (s *Syntax) appendAction(line []byte, action Action) []byte {
+	s.Of(action)
+	line = append(line, action.Verb()...)
+	if s.Operand != nil {
+		line = appendOperand(line, *s.Operand, s.readsAsOption(*s.Operand))
 	}
-	form := forms[s.Verb]
-	line = append(line, s.Verb...)
-	if form.name != "" {
-		line = appendOperand(line, s.Name, form.isOption(s.Name))
+	var command []string
+	if s.Command != nil {
+		command = *s.Command
 	}
-	for _, option := range form.options {
-		// A job with no command must state its payload, even an empty one.
-		if value := option.Get(&s.Options); value != "" || option.Name == "payload" && len(s.Args) == 0 {
+	for i := range s.Options {
+		// An option that stands in for the command is written even if it is empty.
+		if option, value := &s.Options[i], s.Options[i].Get(); value != "" || option.ReplacesCommand && len(command) == 0 {
 			line = AppendWord(append(append(append(line, ' '), option.Name...), '='), value)
 		}
 	}
-	for i, arg := range s.Args {
-		line = appendOperand(line, arg, i == 0 && strings.Contains(arg, "=") || form.isOption(arg))
+	for i, arg := range command {
+		line = appendOperand(line, arg, i == 0 && strings.Contains(arg, "=") || s.readsAsOption(arg))
 	}
 	return line
 }

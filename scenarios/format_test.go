@@ -1,8 +1,7 @@
-package scenarios
+package scenarios_test
 
 import (
 	"flag"
-	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -11,6 +10,9 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge"
 )
 
 func TestMain(m *testing.M) {
@@ -24,51 +26,55 @@ var anyText = rapid.Map(rapid.SliceOfN(rapid.OneOf(
 	rapid.StringN(0, 2, -1),
 ), 0, 4), func(pieces []string) string { return strings.Join(pieces, "") })
 
-func anySteps(t *rapid.T) []Step {
-	verb := rapid.SampledFrom(append(slices.Sorted(maps.Keys(forms)), Jump, Zone)).Draw(t, "verb")
-	switch verb {
-	case Jump:
-		return []Step{{Actor: Clock, Verb: Jump, Seconds: rapid.IntRange(-100_000, LongestJump).Draw(t, "seconds")}}
-	case Zone:
-		return []Step{{Actor: Clock, Verb: Zone, Seconds: 60 * rapid.IntRange(-899, 899).Draw(t, "minutes")}}
+func anySteps(t *rapid.T) []scenarios.Step {
+	engines := []scenarios.Action{&scenarios.Resume{}, &scenarios.Deliver{}, &scenarios.Jump{}, &scenarios.Zone{}}
+	action := scenarios.Clone(rapid.SampledFrom(append(engines, bridge.Grammar.Actions...)).Draw(t, "verb"))
+	switch action.(type) {
+	case *scenarios.Jump:
+		return []scenarios.Step{scenarios.JumpBy(rapid.Int().Draw(t, "seconds"))}
+	case *scenarios.Zone:
+		return []scenarios.Step{{Actor: scenarios.Clock, Action: &scenarios.Zone{SecondsEast: 60 * rapid.IntRange(-899, 899).Draw(t, "minutes")}}}
 	}
-	form, step := forms[verb], Step{Actor: anyText.Draw(t, "actor"), Verb: verb}
-	if form.name != "" {
-		step.Name = anyText.Draw(t, "name")
+	syntax, step := new(scenarios.Syntax).Of(action), scenarios.Step{Actor: anyText.Draw(t, "actor"), Action: action}
+	if syntax.Operand != nil {
+		*syntax.Operand = anyText.Draw(t, "name")
 	}
-	for _, option := range form.options {
+	for _, option := range syntax.Options {
 		value := rapid.OneOf(anyText, rapid.Map(rapid.IntRange(-9, 9), strconv.Itoa),
 			rapid.SampledFrom([]string{"", "yes", "iso", "upsert", "state", "row"})).Draw(t, option.Name)
-		if option.Set(&step.Options, value) != nil {
-			_ = option.Set(&step.Options, "")
+		if option.Set(value) != nil {
+			_ = option.Set("")
+		}
+		if option.Required && option.Get() == "" {
+			_ = option.Set("op")
 		}
 	}
-	if verb == Update && step.Column == "" {
-		step.Column = "op"
+	if payload := syntax.Option("payload"); syntax.Command != nil && (payload == nil || rapid.Bool().Draw(t, "command")) {
+		*syntax.Command = rapid.SliceOfN(anyText, 1, 4).Draw(t, "args")
+		if payload != nil {
+			_ = payload.Set("")
+		}
 	}
-	if form.command && (form.index("payload") < 0 || rapid.Bool().Draw(t, "command")) {
-		step.Args, step.Payload = rapid.SliceOfN(anyText, 1, 4).Draw(t, "args"), ""
+	if !syntax.Alone && rapid.Bool().Draw(t, "pauses") {
+		step.Pause = scenarios.Pause{Set: true, After: rapid.IntRange(0, scenarios.MaxSteps).Draw(t, "after")}
 	}
-	if verb != Restore && rapid.Bool().Draw(t, "pauses") {
-		step.Pause = Pause{true, rapid.IntRange(0, maxSteps).Draw(t, "after")}
-	}
-	if verb != Restore && rapid.Bool().Draw(t, "faults") {
-		step.Fault = Fault{rapid.SampledFrom(FaultKinds).Draw(t, "fault"), rapid.IntRange(1, maxSteps).Draw(t, "at")}
+	if !syntax.Alone && rapid.Bool().Draw(t, "faults") {
+		step.Fault = scenarios.Fault{Kind: rapid.SampledFrom(scenarios.FaultKinds).Draw(t, "fault"), At: rapid.IntRange(1, scenarios.MaxSteps).Draw(t, "at")}
 	}
 	if rapid.Bool().Draw(t, "expects") {
 		step.Expect = rapid.SliceOfN(anyText, 1, 3).Draw(t, "expect")
 	}
 	// This gives a resume or a deliver something to refer to.
-	return []Step{{Actor: step.Actor, Verb: Health, Pause: Pause{Set: true}, Fault: Fault{LateRequest, 1}}, step}
+	return []scenarios.Step{{Actor: step.Actor, Action: &bridge.Health{}, Pause: scenarios.Pause{Set: true}, Fault: scenarios.Fault{Kind: scenarios.LateRequest, At: 1}}, step}
 }
 
 func TestAnyStepsRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		written := Scenario{
+		written := scenarios.Scenario{
 			Notes: rapid.SliceOfN(anyText, 0, 2).Draw(t, "notes"),
 			Steps: slices.Concat(rapid.SliceOfN(rapid.Custom(anySteps), 20, 40).Draw(t, "steps")...),
 		}
-		got, err := Parse("x.scenario", strings.NewReader(written.String()))
+		got, err := bridge.Grammar.Parse("x.scenario", strings.NewReader(written.String()))
 		if err != nil || !reflect.DeepEqual(unnumbered(got.Steps), written.Steps) {
 			t.Fatalf("%v\n%s\nreads back as\n%v", err, &written, got)
 		}

@@ -1,7 +1,8 @@
-package scenarios
+package scenarios_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"reflect"
 	"slices"
@@ -10,11 +11,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge"
 )
 
-func parse(t testing.TB, text string) *Scenario {
+func parse(t testing.TB, text string) *scenarios.Scenario {
 	t.Helper()
-	s, err := Parse("x.scenario", strings.NewReader(text))
+	s, err := bridge.Grammar.Parse("x.scenario", strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,7 +34,7 @@ func read(t testing.TB, path string) string {
 	return string(data)
 }
 
-func unnumbered(steps []Step) []Step {
+func unnumbered(steps []scenarios.Step) []scenarios.Step {
 	steps = slices.Clone(steps)
 	for i := range steps {
 		steps[i].Line = 0
@@ -40,21 +44,67 @@ func unnumbered(steps []Step) []Step {
 
 const sample = "testdata/format-1.sample"
 
+// fields returns what a step says, under the names that testdata/format-1.json uses.
+func fields(step scenarios.Step) map[string]string {
+	syntax := new(scenarios.Syntax).Of(step.Action)
+	got := map[string]string{"actor": step.Actor, "verb": step.Action.Verb()}
+	add := func(name string, value any, set bool) {
+		if set {
+			got[name] = fmt.Sprint(value)
+		}
+	}
+	switch a := step.Action.(type) {
+	case *scenarios.Jump:
+		got["verb"], got["seconds"] = "jump", fmt.Sprint(a.Seconds)
+	case *scenarios.Zone:
+		got["verb"], got["seconds"] = "zone", fmt.Sprint(a.SecondsEast)
+	}
+	if syntax.Operand != nil {
+		add("name", *syntax.Operand, *syntax.Operand != "")
+	}
+	if syntax.Command != nil {
+		add("args", *syntax.Command, len(*syntax.Command) > 0)
+	}
+	for _, option := range syntax.Options {
+		add(strings.ReplaceAll(option.Name, "-", ""), strings.ReplaceAll(option.Get(), "yes", "true"), option.Get() != "")
+	}
+	add("pause", step.Pause.After, step.Pause.Set)
+	add("fault", map[string]any{"Kind": step.Fault.Kind, "At": step.Fault.At}, step.Fault.Kind != "")
+	add("expect", step.Expect, step.Expect != nil)
+	return got
+}
+
 func TestFormat1KeepsItsMeaning(t *testing.T) {
-	got := parse(t, read(t, sample))
-	var want []Step
-	if err := json.Unmarshal([]byte(read(t, "testdata/format-1.json")), &want); err != nil {
+	var stored []map[string]any
+	decoder := json.NewDecoder(strings.NewReader(read(t, "testdata/format-1.json")))
+	decoder.UseNumber()
+	if err := decoder.Decode(&stored); err != nil {
 		t.Fatal(err)
 	}
-	want[2].Payload = "\xff" // JSON cannot hold it.
-	if diff := cmp.Diff(want, unnumbered(got.Steps)); diff != "" {
-		t.Error(diff)
+	stored[2]["Payload"] = "\xff" // JSON cannot hold it.
+	steps := parse(t, read(t, sample)).Steps
+	if len(steps) != len(stored) {
+		t.Fatalf("%d steps, want %d", len(steps), len(stored))
+	}
+	for i, step := range steps {
+		want := map[string]string{}
+		for name, value := range stored[i] {
+			if pause, is := value.(map[string]any); is && name == "Pause" {
+				if value = pause["After"]; value == nil {
+					value = 0
+				}
+			}
+			want[strings.ToLower(name)] = fmt.Sprint(value)
+		}
+		if diff := cmp.Diff(want, fields(step)); diff != "" {
+			t.Errorf("line %d: %s", step.Line, diff)
+		}
 	}
 }
 
 func TestSampleAndManualCoverTheGrammar(t *testing.T) {
 	steps, manual := parse(t, read(t, sample)).Steps, read(t, "../docs/scenarios.md")
-	covered := func(what, mention string, uses func(Step) bool) {
+	covered := func(what, mention string, uses func(scenarios.Step) bool) {
 		if !slices.ContainsFunc(steps, uses) {
 			t.Errorf("the sample lacks %s", what)
 		}
@@ -62,14 +112,17 @@ func TestSampleAndManualCoverTheGrammar(t *testing.T) {
 			t.Errorf("docs/scenarios.md lacks %s", what)
 		}
 	}
-	for verb := range forms {
-		covered(string(verb), string(verb), func(s Step) bool { return s.Verb == verb })
-		for _, o := range verb.Options() {
-			covered(string(verb)+" "+o.Name, o.Name+"=", func(s Step) bool { return s.Verb == verb && o.Get(&s.Options) != "" })
+	for _, action := range bridge.Grammar.Actions {
+		verb := action.Verb()
+		covered(verb, verb, func(s scenarios.Step) bool { return s.Action.Verb() == verb })
+		for _, o := range new(scenarios.Syntax).Of(action).Options {
+			covered(verb+" "+o.Name, o.Name+"=", func(s scenarios.Step) bool {
+				return s.Action.Verb() == verb && new(scenarios.Syntax).Of(s.Action).Option(o.Name).Get() != ""
+			})
 		}
 	}
-	for _, kind := range FaultKinds {
-		covered(string(kind), "!"+string(kind), func(s Step) bool { return s.Fault.Kind == kind })
+	for _, kind := range scenarios.FaultKinds[:len(scenarios.FaultKinds)-1] { // The last, retry, strikes only a target.
+		covered(string(kind), "!"+string(kind), func(s scenarios.Step) bool { return s.Fault.Kind == kind })
 	}
 }
 
@@ -103,12 +156,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestErrorsNameFileLineAndCause(t *testing.T) {
 	texts := map[string]string{
-		"":                              "x.scenario: there is no step",
-		"scenario 1\n# Nothing.\n":      "x.scenario: there is no step",
-		"My title\nscenario 1\n":        `x.scenario:1: the first line must be "scenario 1"`,
-		"\nscenario 2\n":                "x.scenario:2: this is format 2",
-		strings.Repeat(" ", maxBytes+1): "x.scenario: a scenario may have 16 MiB",
-		"scenario 1\n" + strings.Repeat("c health\n", maxSteps+1): "x.scenario:10002: a scenario may have 10000 steps",
+		"":                         "x.scenario: there is no step",
+		"scenario 1\n# Nothing.\n": "x.scenario: there is no step",
+		"My title\nscenario 1\n":   `x.scenario:1: the first line must be "scenario 1"`,
+		"\nscenario 2\n":           "x.scenario:2: this is format 2",
+		strings.Repeat(" ", scenarios.MaxBytes+1):                           "x.scenario: a scenario may have 16 MiB",
+		"scenario 1\n" + strings.Repeat("c health\n", scenarios.MaxSteps+1): "x.scenario:10002: a scenario may have 10000 steps",
 	}
 	for line, cause := range map[string]string{
 		"rules L9":                           "the protocol has no rule L9",
@@ -149,7 +202,7 @@ func TestErrorsNameFileLineAndCause(t *testing.T) {
 		texts["scenario 1\r\n\r\n"+line] = "x.scenario:3: " + cause
 	}
 	for text, want := range texts {
-		if _, err := Parse("x.scenario", strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := bridge.Grammar.Parse("x.scenario", strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %s", text, err, want)
 		}
 	}
@@ -161,7 +214,7 @@ func TestMatches(t *testing.T) {
 		"ok": true, "OK generation=12 changed": true, `ok context="a b"`: true,
 		"changed": false, "ok generation=1": false, "ok ok": false, "ok CHANGED": false,
 	} {
-		if got := Matches(parse(t, "scenario 1\nc health => "+expect).Steps[0].Expect, reply); got != want {
+		if got := scenarios.Matches(parse(t, "scenario 1\nc health => "+expect).Steps[0].Expect, reply); got != want {
 			t.Errorf("%s: got %v", expect, got)
 		}
 	}
@@ -173,7 +226,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("\ufeffscenario 1\r\nrules l1,\r\n'' enqueue 'op=x' op='=>' 'a=b' '->' --x='y z' !pause=3 => '!'\r\nclock zone -00:01")
 	f.Add("scenario 1\nc enqueue a op='>' status")
 	f.Fuzz(func(t *testing.T, text string) {
-		first, err := Parse("x.scenario", strings.NewReader(text))
+		first, err := bridge.Grammar.Parse("x.scenario", strings.NewReader(text))
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "x.scenario:") {
 				t.Fatal(err)

@@ -16,8 +16,8 @@ type word struct {
 	bare   bool // Whether it has no quoted value either.
 }
 
-// isTrouble reports whether the word reads as a pause or a fault.
-func (w word) isTrouble() bool { return !w.quoted && w.text[0] == '!' }
+// isDisturbance reports whether the word reads as a pause or a fault.
+func (w word) isDisturbance() bool { return !w.quoted && w.text[0] == '!' }
 
 // split cuts a line into words, and drops its comment. A quote is special only
 // at the start of a word or of a value, so ["a"] needs no quoting.

@@ -2,11 +2,13 @@ package sim_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"bridgecheck/properties/laws"
 	"bridgecheck/reports"
 	"bridgecheck/sim"
 )
@@ -58,5 +60,25 @@ func TestAnInterruptedRunIsNoPass(t *testing.T) {
 func TestARunThatExercisesTooLittleIsNoPass(t *testing.T) {
 	if run := sim.Check(t.Context(), sim.Options{Seeds: 1, First: new(uint64(1)), SeedsOnly: true}); run.Verdict != reports.Inconclusive {
 		t.Errorf("one seed is a %s", run.Verdict)
+	}
+}
+
+func TestRecordListsOnlyTheLawsThatRan(t *testing.T) {
+	for name, c := range map[string]struct {
+		options sim.Options
+		want    int
+	}{
+		"by default":   {sim.Options{}, len(laws.All)},
+		"only one":     {sim.Options{Subject: sim.Subject{Only: []string{"law-cap"}}}, 1},
+		"only another": {sim.Options{Subject: sim.Subject{Only: []string{"single-flight"}}}, 0},
+		"seeds only":   {sim.Options{SeedsOnly: true}, 0},
+		"second shard": {sim.Options{Shard: 2, Shards: 2}, 0},
+	} {
+		c.options.Seeds, c.options.First, c.options.Jobs, c.options.Out = 2, new(uint64(1)), 1, t.TempDir()
+		run := sim.Check(t.Context(), c.options)
+		ran := slices.DeleteFunc(run.Properties, func(p reports.Property) bool { return !laws.Exists(p.ID) })
+		if len(ran) != c.want || len(run.Failures) > 0 || len(run.Problems) > 0 {
+			t.Errorf("%s: %d laws, want %d; failures %v, problems %v", name, len(ran), c.want, run.Failures, run.Problems)
+		}
 	}
 }

@@ -5,6 +5,11 @@ import (
 
 	"bridgecheck/properties"
 	"bridgecheck/reports"
+	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge"
+	"bridgecheck/sim/bridge/world"
+	"bridgecheck/sim/engine"
+	"bridgecheck/sim/seam"
 	"bridgecheck/sim/target"
 )
 
@@ -29,19 +34,22 @@ func (s Subject) Scope() properties.Scope {
 	return properties.Given
 }
 
+// Grammar reads the subject's scenarios.
+func (s Subject) Grammar() *scenarios.Grammar { return s.suite().Describe().Grammar }
+
 // Probe starts the target once, so that one that cannot be checked is told from one that is wrong.
 func (s Subject) Probe() error {
 	if s.Target == nil {
 		return nil
 	}
-	t, err := target.Open(s.Target, s.Strict)
+	simulation, err := s.suite().Open()
 	if err == nil {
-		t.Close()
+		simulation.Close()
 	}
 	return err
 }
 
-// words returns the flags that name a target, as a shell reads them. For impl there are none.
+// words returns the flags that a replay needs, as a shell reads them.
 func (s Subject) words() string {
 	var words []string
 	for _, flag := range s.Flags {
@@ -53,13 +61,37 @@ func (s Subject) words() string {
 	return strings.Join(words, " ")
 }
 
-func (s Subject) name() string {
-	if s.Target == nil {
-		return "impl"
+func (s Subject) suite() engine.Suite { return protocolSuite{s} }
+
+// protocolSuite is the bridge protocol, on impl or on a target.
+type protocolSuite struct{ Subject }
+
+func (s protocolSuite) Describe() engine.Description {
+	d := engine.Description{
+		Record: reports.Run{Only: s.Only, Scope: s.Scope().Summary(), NotChecked: s.Scope().Omissions()},
+		Flags:  s.words(), Grammar: bridge.Grammar, Shrinking: bridge.Shrinking, Source: world.Source,
 	}
-	return "target " + s.words()
+	if s.Target == nil {
+		d.Record.Subject, d.Corpus, d.RepeatEvery = "impl", bridge.Grammar.Corpus, 61
+		d.Unrepeatable = "look in impl for a package variable, a goroutine, the wall clock or the order of a map"
+		return d
+	}
+	d.Record.Subject, d.OwnProcess, d.RepeatEvery = "target "+s.words(), true, 16
+	d.Env = []string{"TZ=UTC"} // Or 'localtime' in its SQL would depend on the machine.
+	d.Unrepeatable = "the target is not deterministic. It must take the time from the harness, and forget all on reset, its random numbers too"
+	return d
 }
 
-func (s Subject) replayCommand(file string) string {
-	return strings.TrimSpace("bridgecheck replay "+s.words()) + " " + reports.ShellWord(file)
+func (s protocolSuite) Open() (_ engine.Simulation, err error) {
+	var subject seam.System
+	if s.Target == nil {
+		seam.TuneProcess()
+		subject, err = seam.NewBridge()
+	} else {
+		subject, err = target.Open(s.Target, s.Strict)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return bridge.New(subject, s.Scope(), s.Only...), nil
 }

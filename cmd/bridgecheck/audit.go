@@ -11,7 +11,7 @@ import (
 	"bridgecheck/internal/audit/spelling"
 	"bridgecheck/model/protocol"
 	"bridgecheck/reports"
-	"bridgecheck/sim"
+	"bridgecheck/sim/engine"
 )
 
 type auditCmd struct {
@@ -51,6 +51,6 @@ func (c *auditCmd) Run(s *session) error {
 	} else if err != nil {
 		return err
 	}
-	run.Build = sim.Build()
+	run.Build = engine.Build()
 	return s.publish(c.output, run)
 }

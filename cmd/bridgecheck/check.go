@@ -44,7 +44,7 @@ func (c *checkCmd) Run(s *session) (err error) {
 		return err
 	}
 	meter := newMeter(options)
-	options.Progress = meter.show
+	options.Progress, options.Shrinking = meter.show, meter.showShrinking
 	run := sim.Check(s.ctx, options)
 	meter.close()
 	run.Revision = c.revision(options.Subject, started)

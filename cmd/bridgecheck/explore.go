@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"bridgecheck/sim"
+	"bridgecheck/sim/engine"
 	"bridgecheck/sim/explore"
 	"bridgecheck/sim/explore/memory"
 	"bridgecheck/sim/seam"
@@ -61,6 +61,6 @@ func (c *exploreCmd) Run(s *session) (err error) {
 	defer system.Close()
 	options.Allow = memory.NewGuard((c.Memory + overheadMiB) << 20).Allow
 	run := explore.Run(s.ctx, options, system)
-	run.Build = sim.Build()
+	run.Build = engine.Build()
 	return s.publish(c.output, run)
 }

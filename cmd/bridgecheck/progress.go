@@ -12,6 +12,7 @@ import (
 
 	"bridgecheck/reports"
 	"bridgecheck/sim"
+	"bridgecheck/sim/engine"
 )
 
 // meter shows a check's progress: as a bar on a terminal, and as plain lines elsewhere.
@@ -20,6 +21,7 @@ type meter struct {
 	bar      *progressbar.ProgressBar
 	started  bool
 	nextLine float64
+	shrinkingMeter
 }
 
 const (
@@ -28,7 +30,7 @@ const (
 )
 
 func newMeter(options sim.Options) *meter {
-	return &meter{duration: cmp.Or(options.Duration, sim.DefaultDuration), nextLine: lineSeconds}
+	return &meter{duration: cmp.Or(options.Duration, engine.DefaultDuration), nextLine: lineSeconds}
 }
 
 func (m *meter) show(run *reports.Run) {
@@ -56,6 +58,19 @@ func (m *meter) start(plan *reports.Plan) {
 	if term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("CI") == "" {
 		m.bar = progressbar.NewOptions(barSteps, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetWidth(24),
 			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+	}
+}
+
+// shrinkingMeter says once a second how far the shrinking of a failure has got. Most are done before its first line.
+type shrinkingMeter struct{ since time.Time }
+
+func (m *shrinkingMeter) showShrinking(f reports.Failure) {
+	switch now := time.Now(); {
+	case m.since.IsZero():
+		m.since = now
+	case now.Sub(m.since) >= time.Second:
+		m.since = now
+		fmt.Fprintf(os.Stderr, "shrinking: seed %d broke %s in %d steps, now in %d. Ctrl-C stops, and keeps it.\n", f.Seed, f.Property, f.ShrunkFrom, f.Steps)
 	}
 }
 

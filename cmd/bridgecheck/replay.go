@@ -25,7 +25,7 @@ func (*replayCmd) Help() string {
 }
 
 func (c *replayCmd) Run(s *session) (err error) {
-	replay := sim.Replay{Out: c.Out}
+	replay := sim.Replay{Out: c.Out, Shrinking: new(shrinkingMeter).showShrinking}
 	if replay.Subject, err = c.resolve(); err != nil {
 		return err
 	}
@@ -35,8 +35,8 @@ func (c *replayCmd) Run(s *session) (err error) {
 		}
 	}
 	for _, scenario := range replay.Scenarios {
-		if scenario.Target != "" && replay.Target == nil {
-			return fmt.Errorf("%s is the run of a target: add %s, or delete its found-with line to play it on the built-in bridge", scenario.Name, scenario.Target)
+		if scenario.FoundWith != "" && replay.Target == nil {
+			return fmt.Errorf("%s is the run of a target: add %s, or delete its found-with line to play it on the built-in bridge", scenario.Name, scenario.FoundWith)
 		}
 	}
 	if c.HTML {
@@ -99,14 +99,14 @@ func addFile(replay *sim.Replay, path string) error {
 		return err
 	}
 	defer file.Close()
-	scenario, err := scenarios.Parse(path, file)
+	scenario, err := replay.Grammar().Parse(path, file)
 	replay.Scenarios = append(replay.Scenarios, scenario)
 	return err
 }
 
 // addWritten finds a scenario of the built-in corpus, so that its replay command works outside a checkout.
 func addWritten(replay *sim.Replay, name string) error {
-	corpus, err := scenarios.Corpus()
+	corpus, err := replay.Grammar().Corpus()
 	for _, scenario := range corpus {
 		if scenario.Name == name {
 			replay.Scenarios = append(replay.Scenarios, scenario)

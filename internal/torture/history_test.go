@@ -17,8 +17,8 @@ import (
 	"bridgecheck/impl/store"
 	"bridgecheck/model"
 	"bridgecheck/model/protocol"
+	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/seam"
-	"bridgecheck/sim/world"
 )
 
 var (

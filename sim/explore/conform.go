@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"bridgecheck/properties"
+	"bridgecheck/sim/bridge"
 	"bridgecheck/sim/explore/graph"
 	"bridgecheck/sim/explore/space"
-	"bridgecheck/sim/world"
 )
 
 // walker executes transitions of a search on the implementation. It walks the
@@ -15,7 +16,7 @@ import (
 // the world compares replies and rows with the model's and checks the invariants.
 type walker struct {
 	graph    *graph.Graph
-	world    *world.World
+	world    *bridge.Simulation
 	expander *expander
 	wanted   map[graph.Index]bool // The states that are yet to be visited.
 
@@ -24,7 +25,7 @@ type walker struct {
 
 // conform executes the transitions of about so many states. If the
 // implementation fails, it returns the run that led there.
-func (s *search) conform(ctx context.Context, w *world.World, states int) (transitions int64, _ *counterexample, err error) {
+func (s *search) conform(ctx context.Context, w *bridge.Simulation, states int) (transitions int64, _ *counterexample, err error) {
 	walk := walker{graph: s.graph, world: w, expander: s.newExpander(), wanted: sample(s.graph, states)}
 	w.Reset()
 	err = walk.visit(ctx, 0)
@@ -34,10 +35,10 @@ func (s *search) conform(ctx context.Context, w *world.World, states int) (trans
 		}
 		return walk.transitions, nil, err
 	}
-	failed := &counterexample{Violation: w.Failure.Violation, steps: slices.Clone(w.Steps), onCode: true}
-	w.Tracing = true
-	w.Uncounted(func() { w.Play(failed.steps) })
-	w.Tracing, failed.frames = false, w.Frames
+	failed := &counterexample{Violation: properties.Violation{Property: w.Failure.Invariant, Message: w.Failure.Message}, steps: slices.Clone(w.Steps), onCode: true}
+	w.Mode.Trace = true
+	w.Uncounted(func() { w.Start(failed.steps) })
+	w.Mode.Trace, failed.frames = false, w.Frames
 	return walk.transitions, failed, nil
 }
 
@@ -63,10 +64,9 @@ func (k *walker) visit(ctx context.Context, state graph.Index) error {
 	here, depth, expected := clone(k.actual()), len(w.Steps), k.successors(state)
 	var moves space.Moves
 	bounds.Fill(&moves, here)
-	w.Mark()
+	w.Save()
 	for _, move := range moves.List {
-		step := bounds.Step(here, move)
-		w.Apply(&step)
+		w.Apply(bounds.Step(here, move))
 		k.transitions++
 		if w.Failure != nil {
 			return nil
@@ -81,7 +81,7 @@ func (k *walker) visit(ctx context.Context, state graph.Index) error {
 		w.Rewind()
 		w.Steps = w.Steps[:depth]
 	}
-	w.Unmark()
+	w.Forget()
 	// This is what tests the abstraction: a real state, with all its history,
 	// must lead to the same keys as the one that stood for it in the search.
 	for _, difference := range expected {
@@ -93,7 +93,7 @@ func (k *walker) visit(ctx context.Context, state graph.Index) error {
 }
 
 func (k *walker) actual() *space.Node {
-	return &space.Node{State: *k.world.State(), Now: k.world.Now()}
+	return &space.Node{State: *k.world.State(), Now: k.world.Time()}
 }
 
 // successors counts the keys that the search reached from a state.

@@ -12,10 +12,11 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"bridgecheck/model"
+	"bridgecheck/properties"
 	"bridgecheck/reports"
+	"bridgecheck/sim/bridge"
 	"bridgecheck/sim/explore/graph"
 	"bridgecheck/sim/seam"
-	"bridgecheck/sim/world"
 )
 
 // Options say what to explore, and at what cost.
@@ -41,9 +42,8 @@ func run(ctx context.Context, options Options, system seam.System, newModel func
 	began := time.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, options.Time, errTime)
 	defer cancel()
-	w := world.New(system)
-	defer w.Close()
-	w.OwnMarks = true
+	w := bridge.New(system, properties.Whole)
+	defer w.World.Close() // The system is the caller's.
 	r := newRecord(options)
 	for _, configuration := range options.Configurations {
 		s := &search{Configuration: configuration, symmetry: true, newModel: newModel}

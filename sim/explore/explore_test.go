@@ -13,12 +13,12 @@ import (
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
 	"bridgecheck/reports"
-	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge"
+	"bridgecheck/sim/engine"
 	"bridgecheck/sim/seam"
-	"bridgecheck/sim/world"
 )
 
-func bridge(t *testing.T) seam.System {
+func newStore(t *testing.T) seam.System {
 	t.Helper()
 	system, err := seam.NewBridge()
 	if err != nil {
@@ -38,20 +38,20 @@ func small(t *testing.T, only ...string) Options {
 }
 
 // replay returns what a failure's file breaks on the system, if anything.
-func replay(t *testing.T, system seam.System, failure reports.Failure) *world.Failure {
+func replay(t *testing.T, system seam.System, failure reports.Failure) *engine.Failure {
 	t.Helper()
 	file, err := os.Open(failure.File)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	scenario, err := scenarios.Parse(failure.File, file)
+	scenario, err := bridge.Grammar.Parse(failure.File, file)
 	if err != nil || len(scenario.Steps) != failure.Steps {
 		t.Fatalf("%s does not hold its %d steps: %v", failure.File, failure.Steps, err)
 	}
-	w := world.New(system)
-	defer w.Close()
-	w.Play(scenario.Steps)
+	w := bridge.New(system, properties.Whole)
+	defer w.World.Close()
+	w.Start(scenario.Steps)
 	return w.Failure
 }
 
@@ -64,7 +64,7 @@ func lengths(run *reports.Run) map[string]int {
 }
 
 func TestSmallPassesWithEveryTransitionOnSQLite(t *testing.T) {
-	run := Run(t.Context(), small(t), bridge(t))
+	run := Run(t.Context(), small(t), newStore(t))
 	if run.Verdict != reports.Pass || !run.Complete {
 		t.Fatalf("%s: problems %q, failures %v", run.Verdict, run.Problems, lengths(run))
 	}
@@ -80,7 +80,7 @@ func TestSmallPassesWithEveryTransitionOnSQLite(t *testing.T) {
 }
 
 func TestEachWaiverBreaksSomething(t *testing.T) {
-	system := bridge(t)
+	system := newStore(t)
 	for rules, want := range map[string]map[string]int{
 		"S3":        {"commit-barrier": 3, "barrier-execution": 4, starvation.ID: 10},
 		"s4":        {"pair-selection": 3, "pair-execution": 4},
@@ -146,7 +146,7 @@ func TestDrainCheckFindsPlantedBugs(t *testing.T) {
 	} {
 		options := small(t, "queue")
 		options.StatesOnSQLite = 0
-		run := run(t.Context(), options, bridge(t), func() stepper { return &buggyModel{bug: bug} })
+		run := run(t.Context(), options, newStore(t), func() stepper { return &buggyModel{bug: bug} })
 		if !slices.ContainsFunc(run.Failures, func(f reports.Failure) bool {
 			return f.Property == properties.Drains && strings.Contains(f.Message, want)
 		}) {
@@ -170,12 +170,12 @@ func (f forgetful) Connect(gate seam.Gate) func(protocol.Op) (protocol.Reply, er
 }
 
 func TestABugInTheImplementationAloneIsFoundAndReplays(t *testing.T) {
-	system := forgetful{bridge(t)}
+	system := forgetful{newStore(t)}
 	run := Run(t.Context(), small(t, "leases"), system)
 	if run.Verdict != reports.Violation || len(run.Failures) != 1 || run.Failures[0].Property != "result-fence" {
 		t.Fatalf("%s: broken %v", run.Verdict, lengths(run))
 	}
-	if broken := replay(t, system, run.Failures[0]); broken == nil || broken.Property != "result-fence" {
+	if broken := replay(t, system, run.Failures[0]); broken == nil || broken.Invariant != "result-fence" {
 		t.Errorf("the replay gives %v", broken)
 	}
 }
@@ -193,7 +193,7 @@ func TestWhatIsNotFinishedIsInconclusive(t *testing.T) {
 		options.StatesOnSQLite = 10
 		ctx, cancel := context.WithCancel(t.Context())
 		change(&options, cancel)
-		run := Run(ctx, options, bridge(t))
+		run := Run(ctx, options, newStore(t))
 		cancel()
 		if run.Verdict != reports.Inconclusive || !strings.Contains(strings.Join(run.Problems, "\n"), want) {
 			t.Errorf("%s: %s, problems %q", want, run.Verdict, run.Problems)
@@ -207,7 +207,7 @@ func TestResultsDoNotDependOnGoroutines(t *testing.T) {
 	for _, goroutines := range []int{1, 7} {
 		options := small(t, "queue", "stream")
 		options.Goroutines, options.Without = goroutines, model.NoBarrier|model.NoPair
-		run, all := Run(t.Context(), options, bridge(t)), ""
+		run, all := Run(t.Context(), options, newStore(t)), ""
 		for _, failure := range run.Failures {
 			text, err := os.ReadFile(failure.File)
 			if err != nil {

@@ -12,7 +12,7 @@ import (
 	"bridgecheck/properties"
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
-	"bridgecheck/sim/world"
+	"bridgecheck/sim/bridge"
 )
 
 // record gathers the searches of a preset into a run record.
@@ -93,7 +93,7 @@ func (r *record) addConformance(row *reports.Configuration, failed *counterexamp
 	}
 }
 
-func (r *record) finish(w *world.World) *reports.Run {
+func (r *record) finish(w *bridge.Simulation) *reports.Run {
 	r.Complete = len(r.Configurations) == len(r.options.Configurations)
 	for _, row := range r.Configurations {
 		r.States += row.States
@@ -102,9 +102,11 @@ func (r *record) finish(w *world.World) *reports.Run {
 		r.Complete = r.Complete && row.Complete
 		r.Digest.Add(sha256.Sum256(fmt.Append(nil, row)))
 	}
-	r.Steps += w.Tally.Operations
-	for i, exercised := range w.Checker.Exercised {
-		r.rows[i].Exercised += exercised
+	var onSQLite reports.Run
+	w.Record(&onSQLite)
+	r.Steps += onSQLite.Steps
+	for i, row := range onSQLite.Properties {
+		r.rows[i].Exercised += row.Exercised
 	}
 	var idle []string
 	for i, row := range r.rows {
@@ -130,7 +132,7 @@ func (r *record) finish(w *world.World) *reports.Run {
 
 // save writes a counterexample's file, and lists it as a failure.
 func (r *record) save(property reports.Property, found *counterexample) {
-	scenario := scenarios.Scenario{Rules: property.Rules, Steps: found.steps, Notes: []string{
+	scenario := scenarios.Scenario{Rules: strings.Fields(strings.Trim(fmt.Sprint(property.Rules), "[]")), Steps: found.steps, Notes: []string{
 		property.ID + ": " + property.Promise,
 		"Found by bridgecheck explore, in " + r.Subject + ": " + found.Message,
 	}}

@@ -51,7 +51,7 @@ func (t *tracer) take(fits func(space.Move, space.Answer) bool) error {
 		step := t.space.Step(t.at, move)
 		t.at, t.counterexample.steps = clone(t.node), append(t.counterexample.steps, step)
 		t.frames = append(t.frames, reports.Frame{
-			Step: len(t.frames) + 1, At: t.at.Now, Actor: step.Actor, Action: string(step.AppendAction(nil)),
+			Step: len(t.frames) + 1, At: t.at.Now, Actor: step.Actor, Action: scenarios.Text(step.Action),
 			Reply: strings.TrimSpace(cmp.Or(string(answer.Code), string(answer.Outcome)) + " " + answer.JobID),
 			State: reports.Snapshot{Control: t.at.Control, Jobs: t.at.Jobs, Tasks: t.at.Tasks, Heartbeats: t.at.Heartbeats},
 		})

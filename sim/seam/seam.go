@@ -32,6 +32,7 @@ type mortal interface {
 
 // System is a bridge under test, with its database.
 type System interface {
+	Abilities() protocol.Abilities
 	// Connect returns a function that performs operations through the gate. A
 	// refusal is a reply; an error means that the outcome is unknown.
 	Connect(Gate) func(protocol.Op) (protocol.Reply, error)
@@ -47,6 +48,7 @@ type System interface {
 	Mark() error
 	Rewind() error
 	Unmark() error
+	Close()
 }
 
 // RemoteGate is the Gate of a program that sends its SQL over a network, and
@@ -58,13 +60,15 @@ type RemoteGate interface {
 	Sleep(seconds int)
 	// Retries reports whether the transaction that has just committed is sent again, as by an SDK that missed its answer.
 	Retries() bool
+	// Unanswered says that the program will never see the answer to the transaction that has just committed.
+	Unanswered()
 	// Halted reports whether the actor has crashed, or the run has ended.
 	Halted() bool
 	// Said adds a line from the program to the run's digest.
 	Said(line []byte)
 	// Broke fails the run, because the program has left the protocol.
 	Broke(error)
-	// Note adds a line to the trace. It is only for while Tracing.
-	Note(text string)
+	// Show adds a line to the trace, if Tracing.
+	Show(text string)
 	Tracing() bool
 }

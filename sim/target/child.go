@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"bridgecheck/sim/engine"
 	"bridgecheck/sim/target/sandbox"
 )
 
@@ -41,6 +42,14 @@ type Broken struct {
 
 func (b *Broken) Error() string { return "the target " + b.Cause + stderrNote(b.Stderr) }
 
+// Fatality tells the engine what it costs to see this again.
+func (b *Broken) Fatality() engine.Fatality {
+	if b.Hung {
+		return engine.Hung
+	}
+	return engine.Died
+}
+
 func stderrNote(tail string) string {
 	if tail == "" {
 		return ""
@@ -56,8 +65,31 @@ type child struct {
 	lines         *bufio.Scanner
 	stderr        tail
 	patience      time.Duration
+	wait          wait
 	answered      bool
 	out           bytes.Buffer
+}
+
+// wait is the time left for an answer. It is counted in slices, of which a machine that was suspended uses up only one.
+type wait struct {
+	slice time.Duration
+	left  int
+}
+
+const waitSlices = 10
+
+// Read reads the target's output, until the wait is used up.
+func (c *child) Read(data []byte) (int, error) {
+	for {
+		n, err := c.stdout.Read(data)
+		if c.wait.left <= 1 || !errors.Is(err, os.ErrDeadlineExceeded) {
+			return n, err
+		}
+		c.wait.left--
+		if err := c.stdout.SetReadDeadline(time.Now().Add(c.wait.slice)); err != nil {
+			return 0, err
+		}
+	}
 }
 
 func start(program *Program) (*child, error) {
@@ -75,7 +107,7 @@ func start(program *Program) (*child, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start the target: %w", err), stdin.Close(), stdout.Close())
 	}
-	c.lines = bufio.NewScanner(stdout)
+	c.lines = bufio.NewScanner(c)
 	c.lines.Buffer(make([]byte, 1<<16), sandbox.MaxBytes)
 	c.out.Write(program.Preamble)
 	return c, nil
@@ -99,8 +131,8 @@ func (c *child) exchange(to *call, from *message) *Broken {
 	if !c.answered {
 		patience *= 4
 	}
-	deadline := time.Now().Add(patience)
-	err := errors.Join(c.stdin.SetWriteDeadline(deadline), c.stdout.SetReadDeadline(deadline),
+	c.wait = wait{slice: patience / waitSlices, left: waitSlices}
+	err := errors.Join(c.stdin.SetWriteDeadline(time.Now().Add(patience)), c.stdout.SetReadDeadline(time.Now().Add(c.wait.slice)),
 		json.MarshalWrite(&c.out, to, jsontext.AllowInvalidUTF8(true), json.Deterministic(true)))
 	if err == nil {
 		c.out.WriteByte('\n')

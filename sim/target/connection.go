@@ -51,7 +51,7 @@ func (c *connection) converse(next *call) (*message, error) {
 			return nil, c.fail(c.child.fail("would crash, with no fault injected: %s", clip(*m.Uncaught, 2000)))
 		case m.Uncaught != nil:
 			// The program may have wrapped the fault in an error of its own, or kept it for a later operation.
-			c.note("(after the fault, " + clip(strings.SplitN(*m.Uncaught, "\n", 2)[0], lineBytes) + ")")
+			c.gate.Show("(after the fault, " + clip(strings.SplitN(*m.Uncaught, "\n", 2)[0], lineBytes) + ")")
 			*next = call{Results: []result{}}
 		case m.Sleep != nil:
 			c.gate.Sleep(int(math.Ceil(max(0, min(*m.Sleep, maxSleep)))))
@@ -93,7 +93,8 @@ func (c *connection) request(m *message) ([]sandbox.Result, error) {
 	}
 	if err == nil && c.gate.Retries() {
 		c.faulted = true
-		c.note("(the answer is lost, and the request is sent again)")
+		c.gate.Unanswered()
+		c.gate.Show("(the answer is lost, and the request is sent again)")
 		results, err = c.transact(batch, readOnly)
 	}
 	return results, err
@@ -130,7 +131,8 @@ func (c *connection) transact(batch []sandbox.Statement, readOnly bool) ([]sandb
 		return nil, err
 	}
 	if err := c.gate.Committed(); err != nil {
-		c.note("(the answer is lost)")
+		c.gate.Unanswered()
+		c.gate.Show("(the answer is lost)")
 		return nil, err
 	}
 	return results, nil

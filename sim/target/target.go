@@ -116,9 +116,6 @@ func (t *Target) fail(broken *Broken) error {
 	return broken
 }
 
-// Broken returns how the program left the protocol in this run, or nil.
-func (t *Target) Broken() *Broken { return t.broken }
-
 // Stderr returns the tail of the program's stderr, to follow a message. It ends the program, so as to have all of it.
 func (t *Target) Stderr() string {
 	if t.child == nil {
@@ -137,6 +134,8 @@ func (t *Target) Close() {
 	}
 	t.db.Close()
 }
+
+func (*Target) Abilities() protocol.Abilities { return protocol.HasRemoteSQL }
 
 func (t *Target) Reset() error {
 	for _, c := range t.actors {

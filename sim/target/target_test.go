@@ -57,8 +57,8 @@ func TestAFailureIsShrunkAndReplays(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	scenario, err := scenarios.Parse("failure", file)
-	if err != nil || !strings.Contains(scenario.Target, "ignores-row-count") {
+	scenario, err := subject.Grammar().Parse("failure", file)
+	if err != nil || !strings.Contains(scenario.FoundWith, "ignores-row-count") {
 		t.Fatalf("%v, %v", scenario, err)
 	}
 	replay := sim.Replay{Subject: subject, Scenarios: []*scenarios.Scenario{scenario}}

@@ -15,12 +15,6 @@ const (
 	rowsShown = 3
 )
 
-func (c *connection) note(text string) {
-	if c.gate.Tracing() {
-		c.gate.Note(text)
-	}
-}
-
 // show notes a transaction, which ended in err after these results.
 func (c *connection) show(batch []sandbox.Statement, results []sandbox.Result, err error) {
 	if !c.gate.Tracing() || c.quiet {
@@ -28,14 +22,14 @@ func (c *connection) show(batch []sandbox.Statement, results []sandbox.Result, e
 	}
 	indent := ""
 	if len(batch) > 1 {
-		c.note("batch:")
+		c.gate.Show("batch:")
 		indent = "  "
 	}
 	for _, r := range results {
-		c.note(indent + c.fold(r.SQL, summary(r)))
+		c.gate.Show(indent + c.fold(r.SQL, summary(r)))
 	}
 	if err != nil && len(batch) > 0 {
-		c.note(indent + c.fold(batch[min(len(results), len(batch)-1)].SQL, "error: "+err.Error()))
+		c.gate.Show(indent + c.fold(batch[min(len(results), len(batch)-1)].SQL, "error: "+err.Error()))
 	}
 }
 

@@ -5,10 +5,10 @@ import (
 
 	"bridgecheck/properties"
 	"bridgecheck/reports"
-	"bridgecheck/sim/generate"
+	"bridgecheck/sim/bridge"
+	"bridgecheck/sim/engine"
 	"bridgecheck/sim/target"
 	"bridgecheck/sim/valtown"
-	"bridgecheck/sim/world"
 )
 
 // BenchmarkSeed is one worker and its Deno, on the example.
@@ -21,10 +21,10 @@ func BenchmarkSeed(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	defer t.Close()
-	w := world.NewRemote(t, properties.Given)
+	w := bridge.New(t, properties.Given)
+	defer w.Close()
 	for seed := uint64(1); b.Loop(); seed++ {
-		if generate.Run(w, seed); w.Failure != nil {
+		if w.Generate(seed, engine.Mode{}); w.Failure != nil {
 			b.Fatal(w.Failure.Message)
 		}
 	}

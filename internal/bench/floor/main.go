@@ -14,9 +14,10 @@ import (
 
 	"bridgecheck/internal/bench/sample"
 	"bridgecheck/model/protocol"
-	"bridgecheck/sim/generate"
+	"bridgecheck/properties"
+	"bridgecheck/sim/bridge"
+	"bridgecheck/sim/engine"
 	"bridgecheck/sim/seam"
-	"bridgecheck/sim/world"
 )
 
 // A batch is recorded and then played. It is small, so that the recording does not weigh on the collector.
@@ -45,12 +46,12 @@ func measure(first, seeds uint64) (result sample.Steps, err error) {
 		return result, err
 	}
 	tape, gate := &recorder{System: checked}, &script{}
-	w, perform := world.New(tape), alone.Connect(gate)
+	w, perform := bridge.New(tape, properties.Whole), alone.Connect(gate)
 	differing := 0
 	for seed, end := first, first+seeds; seed < end; {
 		tape.events = tape.events[:0]
 		for last := min(seed+batch, end); seed < last; seed++ {
-			generate.Run(w, seed)
+			w.Generate(seed, engine.Mode{})
 			if w.Failure != nil {
 				return result, fmt.Errorf("seed %d: %s", seed, w.Failure.Message)
 			}

@@ -9,8 +9,8 @@ import (
 	"bridgecheck/internal/bench/sample"
 	"bridgecheck/model"
 	"bridgecheck/model/protocol"
+	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/seam"
-	"bridgecheck/sim/world"
 )
 
 // lockstep is one case: a fresh in-memory store beside the model. It borrows the

@@ -7,42 +7,44 @@ import (
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge"
 )
 
 // Step spells a move of n as a line of a scenario.
 func (s *Space) Step(n *Node, move Move) scenarios.Step {
-	if move.Op == nil {
-		return scenarios.Step{Actor: scenarios.Clock, Verb: scenarios.Jump, Seconds: int(s.Tick)}
+	by := func(actor string, action scenarios.Action) scenarios.Step {
+		return scenarios.Step{Actor: actor, Action: action}
 	}
-	step := scenarios.Step{Actor: "operator", Verb: scenarios.Verb(move.Op.Verb())}
 	switch op := move.Op.(type) {
+	case nil:
+		return scenarios.JumpBy(int(s.Tick))
 	case *protocol.Enqueue:
-		spellJob(&step, op)
 		if move.Whole {
-			step.Verb, step.Name = scenarios.Run, ""
+			return by("client", &bridge.Run{Command: spellJob(op).Command})
 		}
+		return by("client", &bridge.Enqueue{Job: spellJob(op)})
 	case *protocol.Insert:
-		spellJob(&step, &op.Enqueue)
-		step.State, step.Owner, step.Expires = string(op.State), string(op.Owner), fmt.Sprint("+", protocol.QueueLeaseSeconds)
+		return by("client", &bridge.Insert{Job: spellJob(&op.Enqueue), State: string(op.State), Owner: string(op.Owner), Expires: fmt.Sprint("+", protocol.QueueLeaseSeconds)})
 	case *protocol.Poll:
-		step.Actor, step.Name, step.Instance = op.Worker, op.Worker, op.Instance
-		step.Writer = ifOther(string(op.Writer), string(n.Writer))
+		return by(op.Worker, &bridge.Poll{Worker: op.Worker, Instance: op.Instance, Writer: ifOther(string(op.Writer), string(n.Writer))})
 	case *protocol.Execute:
-		s.spellFence(&step, n, op.Fence)
+		return by(op.Worker, &bridge.Execute{Lease: s.spellLease(n, op.Fence)})
 	case *protocol.Finish:
-		s.spellFence(&step, n, op.Fence)
-		step.State, step.Code = string(op.State), string(op.Failure.Code)
+		return by(op.Worker, &bridge.Result{Lease: s.spellLease(n, op.Fence), State: string(op.State), Code: string(op.Failure.Code)})
 	case *protocol.Beat:
-		spellBeat(&step, op)
+		return by("client", new(spellBeat(op)))
 	case *protocol.WriteBeat:
-		spellBeat(&step, &op.Beat)
-		step.Clause = op.Clause
+		return by("client", &bridge.SQLBeat{Beat: spellBeat(&op.Beat), Clause: op.Clause})
 	case *protocol.SetWriter:
-		step.Name, step.AcceptLag = string(op.Writer), op.AcceptLag
+		return by("operator", &bridge.SetWriter{Writer: string(op.Writer), AcceptLag: op.AcceptLag})
 	case *protocol.Qualify:
-		step.Name, step.Evidence = op.Command.String(), op.Evidence
+		return by("operator", &bridge.Qualify{Command: op.Command.String(), Evidence: op.Evidence})
 	case *protocol.VerifyReplica:
-		step.Name = op.Name
+		return by("operator", &bridge.Replicate{Name: op.Name})
+	}
+	step, err := bridge.Grammar.ParseStep("operator " + move.Op.Verb())
+	if err != nil {
+		panic(fmt.Sprintf("the explorer cannot spell %s: %v", move.Op.Verb(), err))
 	}
 	return step
 }
@@ -55,26 +57,25 @@ func ifOther(value, byDefault string) string {
 	return value
 }
 
-func spellJob(step *scenarios.Step, job *protocol.Enqueue) {
-	step.Actor, step.Name = "client", job.ID
-	step.Priority = ifOther(strconv.FormatFloat(float64(job.Priority), 'f', -1, 64), "0")
+func spellJob(op *protocol.Enqueue) bridge.Job {
+	job := bridge.Job{ID: op.ID, Priority: ifOther(strconv.FormatFloat(float64(op.Priority), 'f', -1, 64), "0")}
 	var body struct{ Args []string }
-	if json.Unmarshal([]byte(job.Payload), &body) != nil {
-		step.Payload = job.Payload
+	if json.Unmarshal([]byte(op.Payload), &body) != nil {
+		job.Payload = op.Payload
 	}
-	step.Args = body.Args
+	job.Command = body.Args
+	return job
 }
 
-// spellFence states how a fence differs from the true one.
-func (s *Space) spellFence(step *scenarios.Step, n *Node, fence protocol.Fence) {
-	truth := s.model.Fence(&n.State, protocol.Find(n.Jobs, fence.JobID))
-	step.Actor, step.Name = fence.Worker, fence.JobID
-	step.Worker, step.Instance = ifOther(fence.Worker, truth.Worker), ifOther(fence.Instance, truth.Instance)
-	step.SHA256 = ifOther(fence.PayloadSHA256, truth.PayloadSHA256)
-	step.Attempt, step.Epoch, step.Transport = int(fence.Attempt-truth.Attempt), int(fence.Epoch-truth.Epoch), int(fence.Transport-truth.Transport)
+// spellLease states how a fence differs from the true one.
+func (s *Space) spellLease(n *Node, f protocol.Fence) bridge.Lease {
+	truth := s.model.Fence(&n.State, protocol.Find(n.Jobs, f.JobID))
+	return bridge.Lease{
+		Job: f.JobID, Worker: ifOther(f.Worker, truth.Worker), Instance: ifOther(f.Instance, truth.Instance), SHA256: ifOther(f.PayloadSHA256, truth.PayloadSHA256),
+		Attempt: int(f.Attempt - truth.Attempt), Epoch: int(f.Epoch - truth.Epoch), Transport: int(f.Transport - truth.Transport),
+	}
 }
 
-func spellBeat(step *scenarios.Step, beat *protocol.Beat) {
-	step.Actor, step.Name, step.Agent = "client", beat.Instance, beat.Agent
-	step.State, step.Workstream = string(beat.State), beat.Workstream
+func spellBeat(b *protocol.Beat) bridge.Beat {
+	return bridge.Beat{Instance: b.Instance, Agent: b.Agent, State: string(b.State), Workstream: b.Workstream}
 }

@@ -1,0 +1,6 @@
+package scenarios
+
+const (
+	MaxBytes = maxBytes
+	MaxSteps = maxSteps
+)

@@ -1,0 +1,96 @@
+package bridge
+
+import (
+	"bridgecheck/model"
+	"bridgecheck/model/protocol"
+	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge/world"
+)
+
+var authorityOperations = []operation{
+	{action: &Health{}, needs: protocol.HasAuthority, role: "client", calls: 1, outcomes: onlyOK, moves: []move{
+		{strict: (*Generator).health, weights: weights{leases: 2, heartbeats: 1, authority: 16, replicas: 10}},
+	}},
+	{action: &SetWriter{}, needs: protocol.HasAuthority, role: "operator", calls: 1, outcomes: okRefusedInvalid, moves: []move{operateMove}},
+	{action: &Qualify{}, needs: protocol.HasAuthority, role: "operator", calls: 1, outcomes: []protocol.Outcome{protocol.OK, protocol.Invalid}},
+	{action: &RaiseTransport{}, needs: protocol.HasAuthority, role: "operator", calls: 1, outcomes: onlyOK},
+}
+
+var operateMove = move{strict: (*Generator).operate, needs: protocol.HasAuthority,
+	weights: weights{leases: 2, inputs: 1, authority: 10, agents: 1, replicas: 4}}
+
+// Health reads the health report.
+type Health struct{}
+
+func (*Health) Verb() string             { return "health" }
+func (*Health) Syntax(*scenarios.Syntax) {}
+
+func (*Health) perform(p *world.Process) (protocol.Reply, error) {
+	return p.Call(&protocol.ReadHealth{})
+}
+
+func (g *Generator) health() { g.do(g.asClient(), &Health{}) }
+
+// SetWriter hands authority to a writer.
+type SetWriter struct {
+	Writer    string
+	AcceptLag bool
+}
+
+// toHostBridge lets every command run.
+var toHostBridge = &SetWriter{Writer: string(protocol.HostBridge), AcceptLag: true}
+
+func (*SetWriter) Verb() string { return "set-writer" }
+
+func (w *SetWriter) Syntax(s *scenarios.Syntax) {
+	s.Takes("a writer", &w.Writer)
+	s.Flag("accept-lag", &w.AcceptLag)
+}
+
+func (w *SetWriter) perform(p *world.Process) (protocol.Reply, error) {
+	return p.Call(&protocol.SetWriter{Writer: protocol.Writer(w.Writer), AcceptLag: w.AcceptLag})
+}
+
+// Qualify lets val_native run one more command.
+type Qualify struct{ Command, Evidence string }
+
+func (*Qualify) Verb() string { return "qualify" }
+
+func (q *Qualify) Syntax(s *scenarios.Syntax) {
+	s.Takes("a command", &q.Command)
+	s.Text("evidence", &q.Evidence)
+}
+
+func (q *Qualify) perform(p *world.Process) (protocol.Reply, error) {
+	return p.Call(&protocol.Qualify{Command: model.CommandNamed(q.Command), Evidence: or(q.Evidence, "verified")})
+}
+
+// RaiseTransport raises the transport generation.
+type RaiseTransport struct{}
+
+func (*RaiseTransport) Verb() string             { return "raise-transport" }
+func (*RaiseTransport) Syntax(*scenarios.Syntax) {}
+
+func (*RaiseTransport) perform(p *world.Process) (protocol.Reply, error) {
+	return p.Call(&protocol.RaiseTransport{})
+}
+
+func (g *Generator) operate() {
+	switch g.IntN(5) {
+	case 0:
+		g.do("operator", &RaiseTransport{})
+	case 1:
+		command := pick(g, pick(g, g.fillers...), protocol.Command(g.IntN(int(protocol.LastCommand)+1)))
+		g.do("operator", &Qualify{command.String(), rarely(g, g.careless, None)})
+		if command != 0 && !protocol.FirstQualified.Has(command) {
+			// Chance seldom runs the one command that has just been let in.
+			g.do(g.asRunner(), &Run{g.command(command)})
+		}
+	default:
+		w := &SetWriter{string(pick(g, protocol.ValNative, protocol.HostBridge)), g.oneIn(2)}
+		if g.oneIn(30) {
+			w.Writer = "nobody"
+		}
+		g.do("operator", w)
+	}
+}

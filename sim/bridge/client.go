@@ -1,0 +1,154 @@
+package bridge
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+
+	"bridgecheck/impl/client"
+	"bridgecheck/model/protocol"
+	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge/world"
+)
+
+// This file holds the calls of the real client library.
+
+var clientOperations = []operation{
+	{action: &Submit{}, needs: protocol.HasClient, role: "client", calls: 6, moves: []move{
+		{strict: (*Generator).stallUnderClient, weights: weights{agents: 2}},
+		{strict: (*Generator).useClient, weights: weights{inputs: 1, agents: 24}},
+	}},
+	{action: &Join{}, needs: protocol.HasClient, calls: 28},
+	{action: &Renew{}, needs: protocol.HasClient, calls: 6},
+	{action: &Finish{}, needs: protocol.HasClient, calls: 28},
+	{action: &Leave{}, needs: protocol.HasClient, calls: 1},
+}
+
+// Submit submits a command, and waits for it.
+type Submit struct {
+	Timeout int
+	Command
+}
+
+func (*Submit) Verb() string { return "submit" }
+
+func (a *Submit) Syntax(s *scenarios.Syntax) {
+	s.Number("timeout", &a.Timeout, -maxNumber, maxNumber)
+	a.syntax(s)
+}
+
+func (a *Submit) perform(p *world.Process) (protocol.Reply, error) {
+	return p.RunClient(func(ctx context.Context, s *world.Session) (err error) {
+		s.Client.Timeout = a.Timeout
+		s.Receipt, err = s.Client.Submit(ctx, a.filled(p.State())...)
+		return err
+	})
+}
+
+func (a *Submit) Simpler() []scenarios.Action {
+	simpler := []scenarios.Action{&Run{a.Command}}
+	for _, command := range a.simpler(false) {
+		simpler = append(simpler, &Submit{a.Timeout, command})
+	}
+	return simpler
+}
+
+// Join makes the actor an agent, which claims a task.
+type Join struct{ Agent, Workstream string }
+
+func (*Join) Verb() string { return "join" }
+
+func (j *Join) Syntax(s *scenarios.Syntax) {
+	s.Takes("an agent ID", &j.Agent)
+	s.Text("workstream", &j.Workstream)
+}
+
+func (j *Join) perform(p *world.Process) (protocol.Reply, error) {
+	const capability = "chat"
+	return p.RunClient(func(ctx context.Context, s *world.Session) (err error) {
+		s.Capabilities, s.Claims = protocol.SetOf(capability), true
+		s.Agent, err = s.Client.Join(ctx, client.Identity{Agent: j.Agent, Workstream: or(j.Workstream, "w"), Capabilities: []string{capability}})
+		return err
+	})
+}
+
+// Renew renews the agent's task lease, or claims a task if it has none.
+type Renew struct{}
+
+func (*Renew) Verb() string             { return "renew" }
+func (*Renew) Syntax(*scenarios.Syntax) {}
+
+func (*Renew) perform(p *world.Process) (protocol.Reply, error) {
+	return p.RunAgent(func(ctx context.Context, s *world.Session) error {
+		s.Claims = true
+		if err := s.Agent.Renew(ctx); !errors.Is(err, client.ErrNoTask) {
+			return err
+		}
+		return s.Agent.Claim(ctx)
+	})
+}
+
+// Finish commits the agent's task, verifies, and claims another.
+type Finish struct{}
+
+func (*Finish) Verb() string             { return "finish" }
+func (*Finish) Syntax(*scenarios.Syntax) {}
+
+func (*Finish) perform(p *world.Process) (protocol.Reply, error) {
+	return p.RunAgent(func(ctx context.Context, s *world.Session) (err error) {
+		s.Claims = true
+		s.Receipt, err = s.Agent.Finish(ctx, "done", client.Evidence{Name: "log", SHA256: sha256.Sum256([]byte("log"))})
+		return err
+	})
+}
+
+// Leave ends the agent's heartbeat.
+type Leave struct{}
+
+func (*Leave) Verb() string             { return "leave" }
+func (*Leave) Syntax(*scenarios.Syntax) {}
+
+func (*Leave) perform(p *world.Process) (protocol.Reply, error) {
+	return p.RunAgent(func(ctx context.Context, s *world.Session) error { return s.Agent.Leave(ctx) })
+}
+
+// waitingClient has a client submit a command, and pause within its first few transactions. It returns its name, unless none was free.
+func (g *Generator) waitingClient(transactions int) string {
+	actor := g.schedule.Idle("x", "y")
+	if g.w.IsPaused(actor) {
+		return ""
+	}
+	g.w.Apply(scenarios.Step{Actor: actor, Action: &Submit{Command: g.nextCommand()}, Pause: scenarios.Pause{Set: true, After: 1 + g.IntN(transactions)}})
+	return actor
+}
+
+// stallUnderClient has another worker lease the job for which a client waits, and die before or after executing it.
+func (g *Generator) stallUnderClient() {
+	if actor := g.waitingClient(2); actor != "" {
+		crash := scenarios.Fault{Kind: scenarios.CrashAfter, At: 1 + g.IntN(2)}
+		g.w.Apply(scenarios.Step{Actor: "staller", Action: &Work{Poll{Worker: "staller"}}, Fault: crash})
+		g.schedule.Resume(actor)
+	}
+}
+
+func (g *Generator) useClient() {
+	actor := g.schedule.Idle("x", "y")
+	switch agent := g.w.Agent(actor); {
+	case g.oneIn(4) || g.theme != agents:
+		a := &Submit{Command: g.nextCommand(), Timeout: rarely(g, 3, 1, 1, protocol.MaxTimeoutSeconds+1)}
+		if g.oneIn(3) {
+			a.Command = g.misspell(g.command(protocol.Command(1 + g.IntN(int(protocol.LastCommand)))))
+		}
+		g.do(actor, a)
+	case agent == nil:
+		if !g.oneIn(g.careless) {
+			g.poll() // Or else there may be no healthy executor.
+		}
+		g.do(actor, &Join{Agent: actor})
+	case agent.Task != nil:
+		g.do(actor, pick[action](g, &Finish{}, &Finish{}, &Finish{}, &Finish{}, &Renew{}, &Leave{}))
+	default:
+		g.do(g.asRunner(), &Run{g.command(protocol.CmdEnsureTask)})
+		g.do(actor, &Renew{}) // With no task in hand, it claims one.
+	}
+}

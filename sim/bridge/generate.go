@@ -1,0 +1,151 @@
+package bridge
+
+import (
+	"slices"
+
+	"bridgecheck/model/protocol"
+	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge/world"
+	"bridgecheck/sim/engine/schedule"
+	"bridgecheck/sim/engine/shrink"
+)
+
+// Generator makes the steps of one run. It chooses each in view of the
+// state that the last one left, so that most steps land on an edge.
+type Generator struct {
+	schedule.Dice
+	swarm
+	w        *world.World
+	schedule *schedule.Scheduler
+	jobs     int // Counts the job IDs used.
+}
+
+// NewGenerator draws a configuration and a scheduler, and takes the configuration's opening steps. The run must be new.
+func (s *Simulation) NewGenerator(dice schedule.Dice) *Generator {
+	g := &Generator{Dice: dice, w: s.World}
+	g.schedule = schedule.New(dice, s.Run, advice{g}, g.drawSwarm(), g.length)
+	g.schedule.SplitCalls = g.has(protocol.HasRemoteSQL)
+	g.open()
+	return g
+}
+
+// Next makes one move, which is usually one step.
+func (g *Generator) Next() {
+	if g.w.Failure != nil {
+		return
+	}
+	n := g.IntN(g.totalWeight)
+	for _, move := range g.moves {
+		if n -= move.weight; n < 0 {
+			move.make(g)
+			return
+		}
+	}
+}
+
+// has reports whether the subject has all the abilities.
+func (g *Generator) has(abilities protocol.Abilities) bool { return g.w.Abilities.Has(abilities) }
+
+// form returns the form of a move that suits the subject, or nil.
+func (g *Generator) form(m move, needs protocol.Abilities) func(*Generator) {
+	switch {
+	case !g.has(needs | m.needs):
+		return nil
+	case g.w.Strict:
+		return m.strict
+	}
+	return m.given
+}
+
+// makeOne makes one of the moves that suit the subject.
+func (g *Generator) makeOne(moves ...move) {
+	moves = slices.DeleteFunc(slices.Clone(moves), func(m move) bool { return g.form(m, 0) == nil })
+	if len(moves) > 1 {
+		moves[0] = pick(g, moves...)
+	}
+	g.form(moves[0], 0)(g)
+}
+
+// do takes a step once the scheduler gets to its actor.
+func (g *Generator) do(actor string, a scenarios.Action) {
+	g.schedule.Propose(scenarios.Step{Actor: actor, Action: a})
+}
+
+// setUp takes a step at once, with no pause or fault.
+func (g *Generator) setUp(actor string, a scenarios.Action) {
+	g.w.Apply(scenarios.Step{Actor: actor, Action: a})
+}
+
+func (g *Generator) asClient() string { return g.schedule.Idle("c1", "c2") }
+func (g *Generator) asPoller() string { return g.schedule.Idle("p1", "p2", "p3") }
+func (g *Generator) asRunner() string { return g.schedule.Idle("r1", "r2") }
+
+// advice is what the scheduler asks of the generator.
+type advice struct{ *Generator }
+
+func (advice) Calls(a scenarios.Action) int { return operationOf(a).calls }
+
+func (g advice) Applies(step scenarios.Step) bool {
+	dependent, is := step.Action.(shrink.Dependent)
+	if !is || step.Expect != nil {
+		return true
+	}
+	_, job := dependent.DependsOn()
+	return g.exists(job) // A restore may have taken it away.
+}
+
+func (g advice) Interfere(paused scenarios.Step) {
+	underWay := g.w.Find(paused.Actor).Step.Action
+	waitsForJob := g.schedule.Calls(paused) > workCalls && g.has(protocol.HasBrain)
+	switch n := g.IntN(8); {
+	case n < 3:
+		g.makeOne(jumpMove)
+	case n == 3 && waitsForJob:
+		g.timeOut()
+	case n < 5 && waitsForJob:
+		g.do("rival", &Run{pick(g.Generator, g.command(protocol.CmdEnsureTask), g.nextCommand())})
+	case n < 5 && operationOf(underWay).role != "":
+		g.do("rival", underWay)
+	default:
+		g.makeOne(pollMove, resultMove, operateMove, enqueueMove)
+	}
+}
+
+func (g *Generator) oneIn(n int) bool { return schedule.OneIn(g.Dice, n) }
+
+func pick[T any](g *Generator, choices ...T) T { return schedule.Pick(g.Dice, choices...) }
+
+// rarely returns one of the choices once in n calls, and otherwise the zero value.
+func rarely[T any](g *Generator, n int, choices ...T) (choice T) {
+	if g.oneIn(n) {
+		return pick(g, choices...)
+	}
+	return choice
+}
+
+// some returns a random part of the items, never empty.
+func some[T any](g *Generator, items ...T) (part []T) {
+	for _, item := range items {
+		if !g.oneIn(3) {
+			part = append(part, item)
+		}
+	}
+	if part == nil {
+		return items
+	}
+	return part
+}
+
+// find returns a random row that passes, or nil.
+func find[T any](g *Generator, rows []T, passes func(*T) bool) (found *T) {
+	n := 0
+	for i := range rows {
+		if passes == nil || passes(&rows[i]) {
+			n++
+			if g.oneIn(n) {
+				found = &rows[i]
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,80 @@
+package bridge
+
+import (
+	"bridgecheck/model/protocol"
+	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge/world"
+)
+
+var replicaOperations = []operation{
+	{action: &Replicate{}, needs: protocol.HasReplicas, role: "operator", calls: 1, outcomes: okOrRefused, moves: []move{
+		{strict: (*Generator).replicate, weights: weights{authority: 1, replicas: 16}},
+	}},
+	{action: &Restore{}, needs: protocol.HasReplicas, role: "operator", outcomes: onlyOK, moves: []move{
+		{strict: (*Generator).restoreUnderClient, needs: protocol.HasClient, weights: weights{replicas: 2}},
+	}},
+}
+
+// Replicate copies the store, and verifies the copy.
+type Replicate struct {
+	Name   string
+	Damage protocol.Damage
+}
+
+var damages = texts(protocol.DamagedEvent, protocol.DamagedRow, protocol.Foreign, protocol.Forked)
+
+func (*Replicate) Verb() string { return "replicate" }
+
+func (r *Replicate) Syntax(s *scenarios.Syntax) {
+	s.Takes("a replica's name", &r.Name)
+	s.Text("damage", (*string)(&r.Damage), damages...)
+}
+
+func (r *Replicate) perform(p *world.Process) (protocol.Reply, error) {
+	if r.Damage == "" {
+		p.World.KeepReplica()
+	}
+	// The copy is made inside the operation, so it passes no network, where it could grow old.
+	replica := protocol.Replica{Name: r.Name, Generation: int64(len(p.State().Events))}
+	return p.Do(&protocol.VerifyReplica{Replica: replica, Damage: r.Damage})
+}
+
+func (g *Generator) replicate() {
+	r := &Replicate{Name: pick(g, "r1", "r2")}
+	if g.w.HasReplica() && g.oneIn(3) {
+		g.do("restorer", &Restore{})
+		return
+	}
+	r.Damage = rarely(g, 4, protocol.DamagedEvent, protocol.DamagedRow, protocol.Foreign, protocol.Forked, protocol.Forked)
+	if g.oneIn(3) && !g.w.IsPaused("operator") {
+		// The store moves on between the copy and its verification, so the two differ in length or in their last event.
+		g.w.Apply(scenarios.Step{Actor: "operator", Action: r, Pause: scenarios.Pause{Set: true}})
+		g.run()
+		return
+	}
+	g.do("operator", r)
+}
+
+// Restore makes the latest sound copy the store. The servers stop for it, so
+// each operation under way fails, but clients and workers live on.
+type Restore struct{}
+
+func (*Restore) Verb() string               { return "restore" }
+func (*Restore) Syntax(s *scenarios.Syntax) { s.Alone = true }
+
+func (*Restore) perform(p *world.Process) (protocol.Reply, error) {
+	if !p.World.HasReplica() {
+		return p.DoesNotApply("there is no replica to restore")
+	}
+	above := p.State().Transport
+	p.World.ReturnToReplica()
+	return p.Do(&protocol.Restore{Above: above})
+}
+
+// restoreUnderClient restores a copy that was made while a client was waiting for its job.
+func (g *Generator) restoreUnderClient() {
+	if g.waitingClient(4) != "" {
+		g.setUp("restorer", &Replicate{Name: "r1"})
+		g.do("restorer", &Restore{})
+	}
+}

@@ -1,0 +1,50 @@
+package bridge
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"bridgecheck/scenarios"
+)
+
+var sizePlaceholder = regexp.MustCompile(`\{bytes:(\d{1,7})\}`)
+
+// longName returns a name that is at a limit when its step runs, or one byte past it.
+func (g *Generator) longName(prefix string, limit int) string {
+	return prefix + "{bytes:" + strconv.Itoa(limit+g.IntN(2)) + "}"
+}
+
+// expanded returns the action with each {bytes:N} replaced by as many letters as give its word N bytes.
+func (s *Simulation) expanded(a action) action {
+	sized := false
+	for word := range s.syntax.Of(a).Texts {
+		sized = sized || isSized(*word)
+	}
+	if !sized {
+		return a
+	}
+	a = scenarios.Clone(a)
+	if command := s.syntax.Of(a).Command; command != nil {
+		*command = slices.Clone(*command)
+	}
+	for word := range s.syntax.Texts {
+		*word = expand(*word)
+	}
+	return a
+}
+
+func isSized(word string) bool { return strings.Contains(word, "{bytes:") }
+
+func expand(word string) string {
+	at := sizePlaceholder.FindStringSubmatchIndex(word)
+	if at == nil {
+		return word
+	}
+	bytes, _ := strconv.Atoi(word[at[2]:at[3]]) // It has seven digits at most.
+	before, after := word[:at[0]], word[at[1]:]
+	fill := max(0, bytes-len(before)-len(after))
+	// The letters have two bytes, so that a limit that is counted in characters shows.
+	return before + strings.Repeat("é", fill/2) + strings.Repeat("e", fill%2) + after
+}

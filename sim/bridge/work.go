@@ -1,0 +1,50 @@
+package bridge
+
+import (
+	"slices"
+
+	"bridgecheck/model/protocol"
+	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge/world"
+)
+
+const workCalls = 3
+
+var workOperations = []operation{{action: &Work{}, needs: protocol.HasClient, role: "worker", calls: workCalls, moves: []move{
+	{strict: (*Generator).work, weights: weights{ordering: 4, leases: 5, inputs: 8, tasks: 3, facts: 1, authority: 3, agents: 8}},
+}}}
+
+// Work is one turn of the real executor, which polls, executes and reports.
+type Work struct{ Poll }
+
+func (*Work) Verb() string { return "work" }
+
+func (w *Work) perform(p *world.Process) (reply protocol.Reply, err error) {
+	reply.Outcome, err = p.RunExecutor(w.op(p.State()))
+	return reply, err
+}
+
+func (w *Work) Simpler() []scenarios.Action { return []scenarios.Action{&w.Poll} }
+
+func (g *Generator) work() { g.do(g.asPoller(), &Work{g.anyPoll()}) }
+
+// foldIntoWork makes one turn of work of a result, its executes and the poll before it.
+func foldIntoWork(steps []scenarios.Step, at int) []scenarios.Step {
+	result, is := steps[at].Action.(*Result)
+	if !is {
+		return nil
+	}
+	folded := slices.Delete(slices.Clone(steps), at, at+1)
+	for i, step := range slices.Backward(steps[:at]) {
+		switch a := step.Action.(type) {
+		case *Poll:
+			folded[i].Action = &Work{*a}
+			return folded
+		case *Execute:
+			if a.Job == result.Job {
+				folded = slices.Delete(folded, i, i+1)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,120 @@
+package world
+
+import (
+	"slices"
+
+	"bridgecheck/model/protocol"
+	"bridgecheck/properties"
+	"bridgecheck/sim/engine"
+	"bridgecheck/sim/engine/actors"
+)
+
+// operation is the one that a process has under way.
+type operation struct {
+	op         protocol.Op
+	at         protocol.Time // Of its latest transaction.
+	unjudged   bool          // Whether the invariants have yet to see that transaction.
+	changed    bool          // Whether an earlier one changed the state.
+	faulted    bool          // Whether it has an excuse to fail.
+	clockReads int
+	reply      protocol.Reply
+	course     properties.Course
+}
+
+// Do runs one operation on the subject, and then on the model. It passes no network.
+func (p *Process) Do(op protocol.Op) (protocol.Reply, error) {
+	w := p.World
+	p.operation = operation{op: op, at: w.Time(), course: p.course}
+	if !w.Strict {
+		w.Checker.Begin(&p.course, w.State(), w.Time())
+		if op, ok := op.(*protocol.Finish); ok {
+			p.course.Genuine = slices.Contains(w.leases, op.Fence)
+		}
+	}
+	reply := &p.reply // A local one would move to the heap.
+	var err error
+	*reply, err = p.connect(op)
+	if w.Failure != nil {
+		return *reply, actors.ErrCrashed
+	}
+	w.operations++
+	p.note(op, reply, err)
+	if err != nil {
+		p.judge(nil)
+		if !p.faulted && !p.Dead() && !p.mayFail() {
+			w.Fail(engine.NoCrash, "%s failed, with no fault injected: %v", op.Verb(), err)
+		}
+		p.compare(nil)
+		return protocol.Reply{}, err
+	}
+	if reply.Outcome == protocol.Granted {
+		w.leases = append(w.leases, reply.Lease.Fence)
+	}
+	p.unjudged = true
+	p.judge(reply)
+	p.compare(reply)
+	return *reply, nil
+}
+
+// judge shows the latest transaction to the invariants. That waits until the
+// process's next move, so that the last one is judged together with the reply.
+func (p *Process) judge(reply *protocol.Reply) {
+	w := p.World
+	if !p.unjudged || w.repliesOnly {
+		return
+	}
+	step := properties.Step{Before: &w.judged, After: w.State(), Now: p.at, Op: p.op, Reply: reply, Changed: p.changed}
+	if w.Strict {
+		w.report(w.Checker.Check(step))
+	} else {
+		p.course.Troubled = p.course.Troubled || p.faulted
+		w.report(w.Checker.CheckGiven(step, &p.course))
+	}
+	p.unjudged = false
+	if w.Checker.StateChanged() {
+		p.changed = true
+		w.judged.CopyFrom(w.State())
+	}
+}
+
+// mayFail reports whether an error is one way for the operation to say no.
+func (p *Process) mayFail() bool {
+	w := p.World
+	return !w.Strict && w.Checker.MayFail(properties.Step{Before: &w.judged, After: w.State(), Now: w.Time(), Op: p.op}, &p.course)
+}
+
+// compare steps the model. An operation with no reply must have done all or nothing.
+func (p *Process) compare(reply *protocol.Reply) {
+	w := p.World
+	if !w.compares || w.repliesOnly || reply == nil && SameState(&w.expected, w.State()) {
+		return
+	}
+	w.comparisons++
+	expected := w.model.Step(&w.expected, p.at, p.op)
+	if !w.Abilities.Has(protocol.HasAuthority) {
+		w.expected.Workers = w.expected.Workers[:0] // Only health shows them.
+	}
+	if reply != nil && !SameReply(&expected, reply) {
+		if frame := w.Frame(); frame != nil {
+			frame.Model = string(words(nil).reply(&expected, w.Time()))
+		}
+		w.Fail(properties.Agreement, "the reply to %s differs: %s", p.op.Verb(), explain(PlainReply(expected), PlainReply(*reply)))
+	}
+	w.compareRows(p.op)
+}
+
+// compareRows fails the run unless the rows are the model's, after an operation or, if that is nil, at the end.
+func (w *World) compareRows(after protocol.Op) {
+	if SameState(&w.expected, w.State()) {
+		adoptRows(&w.expected, w.State())
+		return
+	}
+	if frame := w.Frame(); frame != nil {
+		frame.ModelState = new(snapshot(&w.expected))
+	}
+	when := "at the end"
+	if after != nil {
+		when = "after " + after.Verb()
+	}
+	w.Fail(properties.Agreement, "%s the rows differ: %s", when, explain(PlainState(&w.expected), PlainState(w.State())))
+}

@@ -1,0 +1,123 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"testing/fstest"
+	"time"
+
+	"bridgecheck/impl/client"
+	"bridgecheck/impl/executor"
+	"bridgecheck/model/protocol"
+	"bridgecheck/properties"
+)
+
+// Session is one call of the real client, or one turn of the real executor. The invariants judge all that it sent and saw.
+type Session struct {
+	properties.Session
+	Client  *client.Client
+	Agent   *client.Agent    // As it was last saved, or nil.
+	Receipt protocol.Receipt // What the call returned, if anything.
+	Claims  bool             // Whether the reply should name the task that the agent is left with.
+
+	process  *Process
+	restores int // As the session began.
+}
+
+func (p *Process) newSession(judged properties.Session) *Session {
+	return &Session{Session: judged, process: p, restores: p.World.restores}
+}
+
+func (s *Session) judge(err error) {
+	p, w := s.process, s.process.World
+	if w.Failure == nil {
+		s.Succeeded, s.Cut, s.Restored = err == nil, p.Dead() || p.waits > maxWaits, s.restores != w.restores
+		w.report(w.Checker.CheckSession(&s.Session, w.State()))
+	}
+}
+
+// files is /brain as the simulated workers see it (D6).
+var files = fstest.MapFS{
+	"JOIN_PROTOCOL.md":   {Data: []byte("Register, then claim.")},
+	"artifacts/a.txt":    {Data: []byte("evidence")},
+	"artifacts/full.txt": {Data: []byte(strings.Repeat("x", protocol.MaxTextBytes))},
+	"artifacts/over.txt": {Data: []byte(strings.Repeat("x", protocol.MaxTextBytes+1))},
+	"artifacts/dir/b":    {},
+}
+
+// RunExecutor gives the real executor one turn.
+func (p *Process) RunExecutor(worker protocol.Poll) (protocol.Outcome, error) {
+	s := p.newSession(properties.Session{Kind: properties.Working, Files: files})
+	e := executor.Executor{Queue: s, Worker: worker, Now: p.World.Clock, Sleep: p.sleep, Files: files}
+	outcome, err := e.Step(context.Background())
+	s.judge(err)
+	return outcome, err
+}
+
+// RunClient makes one call of the real client.
+func (p *Process) RunClient(call func(context.Context, *Session) error) (reply protocol.Reply, err error) {
+	if p.client == nil { // It lasts from call to call, so that what it remembers can go stale.
+		p.client = &client.Client{NewID: p.NewJobID, Sleep: p.sleep, Rand: rand.New(rand.NewPCG(1, 1))}
+	}
+	s := p.newSession(properties.Session{Kind: properties.SessionKind(p.Step.Action.Verb())})
+	s.Client, p.client.Transport, p.client.Timeout = p.client, s, 0
+	if p.agent != nil {
+		s.Agent = p.client.Resume(p.agent.Session)
+		s.Agent.AlwaysVerify = true
+	}
+	err = call(context.Background(), s)
+	if !p.Dead() { // One that crashes is left with the session that it had saved before.
+		p.agent = cmp.Or(s.Agent, p.agent)
+	}
+	if s.Claims && p.agent != nil && p.agent.Task != nil {
+		p.holds = p.agent.Task.ID
+	}
+	reply.Outcome = protocol.OK
+	if s.Receipt.JobID != "" {
+		reply.Receipt = &s.Receipt
+	}
+	if s.Receipt.Code == "" {
+		s.Done = s.Receipt.JobID
+	}
+	if refused, ok := errors.AsType[*client.RefusedError](err); ok {
+		s.Refused = refused.JobID
+	}
+	s.judge(err)
+	return reply, err
+}
+
+// RunAgent is RunClient for a call that only an agent can make.
+func (p *Process) RunAgent(call func(context.Context, *Session) error) (protocol.Reply, error) {
+	if p.agent == nil {
+		return p.DoesNotApply("%s has not joined", p.Name)
+	}
+	return p.RunClient(call)
+}
+
+// maxWaits is how many fruitless waits a client sits through. They outlast a queue lease.
+const maxWaits = 8
+
+var errGaveUp = errors.New("the client's deadline passed")
+
+// sleep takes no simulated time: a schedule puts time between two calls with a pause.
+func (p *Process) sleep(context.Context, time.Duration) error {
+	if p.Halted() || p.waits > maxWaits {
+		return errGaveUp
+	}
+	return nil
+}
+
+// await lets an executor work while a client waits for a job, or else lets the wait pass.
+func (p *Process) await(id string, wait time.Duration) {
+	for p.World.IsOpen(id) && !p.Halted() {
+		outcome, _ := p.RunExecutor(protocol.Poll{Worker: p.Name, Writer: p.State().Writer}) // The client sees only the job.
+		if outcome != protocol.Granted && outcome != protocol.Rejected {
+			p.waits++
+			p.World.Now += int64(wait / time.Second)
+			return
+		}
+	}
+}

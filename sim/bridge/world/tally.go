@@ -1,0 +1,90 @@
+package world
+
+import (
+	"slices"
+
+	"bridgecheck/model/protocol"
+	"bridgecheck/properties"
+	"bridgecheck/reports"
+	"bridgecheck/sim/engine/actors"
+)
+
+// tally counts what happened, over any number of runs.
+type tally struct {
+	operations  int64
+	comparisons int64 // With the model.
+	answers     map[Answer]int64
+	codes       map[protocol.Code]int64
+}
+
+func newTally() tally { return tally{answers: map[Answer]int64{}, codes: map[protocol.Code]int64{}} }
+
+// Answer is an operation's verb with one of its outcomes.
+type Answer struct {
+	Verb    string
+	Outcome protocol.Outcome
+}
+
+// countCodes counts each job's code once, from its receipt or its row.
+func (t *tally) countCodes(s *protocol.State) {
+	for i := range s.Receipts {
+		t.codes[s.Receipts[i].Code]++
+	}
+	for i := range s.Jobs {
+		if job := &s.Jobs[i]; job.Code != "" {
+			if receipt := protocol.Find(s.Receipts, job.ID); receipt == nil || receipt.Code != job.Code {
+				t.codes[job.Code]++
+			}
+		}
+	}
+}
+
+// Uncounted runs do without adding to any count, as a repeat of a run must.
+func (w *World) Uncounted(do func()) {
+	tally, counts, exercised := w.tally, w.Counts, slices.Clone(w.Checker.Exercised)
+	w.tally, w.Counts = newTally(), actors.NewCounts()
+	do()
+	w.tally, w.Counts, w.Checker.Exercised = tally, counts, exercised
+}
+
+// MoveCounts moves the counts into a record. It lists the possible answers even if no run gave them.
+func (w *World) MoveCounts(run *reports.Run, possible []Answer) {
+	run.Steps += w.operations
+	disturbances := []actors.Disturbance{actors.Pause, actors.ClockForward}
+	if w.Strict {
+		disturbances = append(disturbances, actors.ClockBack)
+	}
+	if !w.Abilities.Has(protocol.HasRemoteSQL) {
+		disturbances = append(disturbances, actors.OtherZone)
+	}
+	for _, kind := range w.FaultKinds() {
+		disturbances = append(disturbances, actors.Disturbance(kind))
+	}
+	for _, kind := range disturbances {
+		run.Faults = append(run.Faults, reports.Count{Name: string(kind), Count: w.Struck[kind]})
+	}
+	// Another program need not have every outcome and code of ours, so only those that it gave are listed.
+	add := func(counts *[]reports.Count, name string, count int64) {
+		if count > 0 || w.Abilities.Has(protocol.HasClient) {
+			*counts = append(*counts, reports.Count{Name: name, Count: count})
+		}
+	}
+	for _, answer := range possible {
+		add(&run.Outcomes, answer.Verb+" "+string(answer.Outcome), w.answers[answer])
+	}
+	for _, code := range protocol.Codes {
+		add(&run.Codes, string(code), w.codes[code])
+	}
+	w.Checker.Exercised[properties.Index(properties.NoCrash)] += w.operations
+	w.Checker.Exercised[properties.Index(properties.Agreement)] += w.comparisons
+	w.Checker.Exercised[properties.Index(properties.Expectations)] += w.Expectations
+	for i, p := range properties.Table {
+		if p = w.scope.Describe(p); w.Checker.Checks(p.ID) {
+			run.Properties = append(run.Properties, reports.Property{
+				ID: p.ID, Rules: slices.Clone(p.Rules), Promise: p.Promise, Premise: p.Premise, Exercised: w.Checker.Exercised[i],
+			})
+		}
+	}
+	w.tally, w.Counts = newTally(), actors.NewCounts()
+	clear(w.Checker.Exercised)
+}

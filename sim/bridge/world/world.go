@@ -1,0 +1,169 @@
+// Package world makes each call of the bridge protocol on a subject and on the
+// model in lockstep, and checks the invariants after every transaction.
+package world
+
+import (
+	"math"
+	"slices"
+
+	"bridgecheck/model"
+	"bridgecheck/model/protocol"
+	"bridgecheck/properties"
+	"bridgecheck/reports"
+	"bridgecheck/scenarios"
+	"bridgecheck/sim/engine"
+	"bridgecheck/sim/engine/actors"
+	"bridgecheck/sim/seam"
+)
+
+// Source is the folder of the code in which a crash is looked for.
+const Source = "impl"
+
+// World is a run of actors, with the subject that they call and all that judges it.
+type World struct {
+	*actors.Run
+	Checker   *properties.Checker
+	Abilities protocol.Abilities // The subject's.
+	Strict    bool               // Whether the subject is held to our choices.
+
+	subject seam.System
+	perform Perform
+	model   model.Model
+	judging
+	history
+	tally
+
+	saved  []saved
+	depth  int            // The entries of saved that are in use. The others are memory to reuse.
+	judged protocol.State // The subject's state, as the invariants last saw it.
+}
+
+// judging is how a run is judged.
+type judging struct {
+	scope       properties.Scope
+	compares    bool   // Whether the model runs.
+	repliesOnly bool   // Whether this run is made only for its replies.
+	replies     []byte // Every reply that a heartbeat must not change.
+}
+
+// history is what the harness knows of a run, beside the subject's rows.
+type history struct {
+	expected protocol.State   // The model's state.
+	leases   []protocol.Fence // As each poll gave them.
+	replica  bool             // Whether the latest saved state is a replica that can be restored.
+	restores int              // Counts them, over all runs.
+}
+
+// saved is what Save keeps beside the database.
+type saved struct {
+	now      int64
+	expected protocol.State
+	leases   []protocol.Fence
+}
+
+// Perform carries out an action, on its actor's coroutine.
+type Perform func(*Process, scenarios.Action) (protocol.Reply, error)
+
+// New returns a world that checks the named invariants, or all that apply if there are none.
+func New(subject seam.System, perform Perform, scope properties.Scope, only ...string) *World {
+	w := &World{Checker: properties.NewChecker(only...), Abilities: subject.Abilities(), Strict: scope != properties.Given, subject: subject, perform: perform}
+	w.Run = actors.NewRun(w, Source)
+	w.Checker.Narrow(scope)
+	w.scope, w.compares, w.tally = scope, w.Checker.Checks(properties.Agreement), newTally()
+	w.Reset()
+	return w
+}
+
+// Reset starts a new run, on a new store.
+func (w *World) Reset() {
+	w.Run.Reset()
+	w.depth, w.replica, w.replies, w.leases = 0, false, w.replies[:0], w.leases[:0]
+	w.expected.CopyFrom(new(protocol.NewState()))
+	w.must(w.subject.Reset())
+	w.judged.CopyFrom(w.State())
+}
+
+// Start resets the world, and takes the steps.
+func (w *World) Start(steps []scenarios.Step) {
+	w.Reset()
+	for _, step := range steps {
+		w.Apply(step)
+	}
+}
+
+// State is the subject's committed state.
+func (w *World) State() *protocol.State { return w.subject.State() }
+
+// Time is the simulated time.
+func (w *World) Time() protocol.Time { return protocol.Time(w.Now) }
+
+// IsOpen reports whether the job is READY or LEASED.
+func (w *World) IsOpen(id string) bool {
+	job := protocol.Find(w.State().Jobs, id)
+	return job != nil && !model.Terminal(job.State)
+}
+
+// WasLeased reports whether a poll of this run gave a lease for the job.
+func (w *World) WasLeased(job string) bool {
+	return slices.ContainsFunc(w.leases, func(f protocol.Fence) bool { return f.JobID == job })
+}
+
+// Fence returns the lease that a poll last gave for the job. If none did, it
+// is the best that a forger could make of the row, and unknown if there is none.
+func (w *World) Fence(id string) (fence protocol.Fence, known bool) {
+	for _, fence := range slices.Backward(w.leases) {
+		if fence.JobID == id {
+			return fence, true
+		}
+	}
+	if job := protocol.Find(w.State().Jobs, id); job != nil {
+		return w.model.Fence(w.State(), job), true
+	}
+	return protocol.Fence{JobID: id}, false
+}
+
+// FaultKinds lists the faults that can strike the subject.
+func (w *World) FaultKinds() []scenarios.FaultKind {
+	if w.Abilities.Has(protocol.HasRemoteSQL) {
+		return scenarios.FaultKinds
+	}
+	return localFaults
+}
+
+var localFaults = slices.DeleteFunc(slices.Clone(scenarios.FaultKinds), func(kind scenarios.FaultKind) bool { return kind == scenarios.Retry })
+
+// Draw adds the rows to a frame of the trace.
+func (w *World) Draw(frame *reports.Frame) { frame.State = snapshot(w.State()) }
+
+func snapshot(s *protocol.State) reports.Snapshot {
+	jobs := slices.Clone(s.Jobs)
+	for i := range jobs {
+		// A broken table may hold a priority that is no number. JSON cannot, and the record must still be written.
+		if math.IsNaN(float64(jobs[i].Priority)) {
+			jobs[i].Priority = 0
+		}
+	}
+	return reports.Snapshot{Control: s.Control, Jobs: jobs, Tasks: slices.Clone(s.Tasks), Heartbeats: slices.Clone(s.Heartbeats)}
+}
+
+// report fails the run with the first of the violations.
+func (w *World) report(found []properties.Violation) {
+	if len(found) > 0 {
+		w.Fail(found[0].Property, "%s", found[0].Message)
+	}
+}
+
+// must reports an error of the harness's own statements. Only the subject can have caused one.
+func (w *World) must(err error) {
+	if err != nil {
+		w.failSubject("the database is unusable: ", err)
+	}
+}
+
+// failSubject fails the run because the subject cannot go on.
+func (w *World) failSubject(context string, err error) {
+	if w.Failure == nil {
+		w.Fail(engine.NoCrash, "%s%v", context, err)
+		w.Failure.Fatality = engine.FatalityOf(err)
+	}
+}

@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"runtime"
+	"sync"
+	"time"
+
+	"bridgecheck/reports"
+)
+
+// DefaultDuration is how long a check runs if it is given neither seeds nor a duration.
+const DefaultDuration = 10 * time.Second
+
+// Check is a search by seeds. Its fields are those of sim.Options.
+type Check struct {
+	Seeds         int64
+	Duration      time.Duration
+	First         *uint64
+	Jobs          int
+	Shard, Shards int
+	KeepGoing     bool
+	SeedsOnly     bool
+	Out           string
+	Progress      func(*reports.Run)
+	Shrinking     func(reports.Failure)
+}
+
+// Run returns the judged record. If ctx ends first, the record says so, and is no pass.
+func (check Check) Run(ctx context.Context, suite Suite) *reports.Run {
+	s := &search{Check: check, collector: newCollector("check", suite, check.Out, check.Shrinking)}
+	first := 1 + rand.Uint64N(999_999_999) // Short enough to type.
+	s.run.Plan = &reports.Plan{First: *cmp.Or(check.First, &first), Seeds: check.Seeds, Shard: cmp.Or(check.Shard, 1), Shards: cmp.Or(check.Shards, 1)}
+	var workers sync.WaitGroup
+	for i := range cmp.Or(check.Jobs, runtime.GOMAXPROCS(0)) {
+		workers.Go(func() {
+			p := newProcess(suite)
+			defer p.stop()
+			for seeds := s.nextSeeds(ctx); seeds.Count > 0; seeds = s.nextSeeds(ctx) {
+				s.runSeeds(ctx, p, request{Seeds: seeds, KeepGoing: check.KeepGoing}, s.furtherSeeds())
+			}
+			if i == 0 && s.run.Plan.Shard == 1 {
+				s.runWritten(ctx, p)
+			}
+		})
+	}
+	workers.Wait()
+	return s.conclude(ctx)
+}
+
+type search struct {
+	Check
+	*collector
+	handedOut int64 // Of this shard's seeds.
+}
+
+// stopped reports whether there is no point in more work. The caller holds mu.
+func (s *search) stopped(ctx context.Context) bool {
+	return ctx.Err() != nil || s.useless || s.failed && !s.KeepGoing
+}
+
+// furtherSeeds is zero for a subject that starts each run afresh, where a process for each seed would change nothing.
+func (s *search) furtherSeeds() int {
+	if s.OwnProcess {
+		return 0
+	}
+	return isolatedSeeds
+}
+
+// A batch starts small, so that an early failure stops the others at once, and
+// grows until its round trip costs nothing.
+const smallestBatch, largestBatch = 4, 64
+
+// nextSeeds reports the progress so far, and hands out a batch. That is empty when the search is over.
+func (s *search) nextSeeds(ctx context.Context) seedRange {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	plan, elapsed := s.run.Plan, time.Since(s.started)
+	if s.Progress != nil {
+		s.run.WallSeconds = elapsed.Seconds()
+		s.Progress(&s.run)
+	}
+	count := min(largestBatch, smallestBatch+s.handedOut/8)
+	if s.Seeds > 0 {
+		count = min(count, plan.Share()-s.handedOut)
+	}
+	if s.stopped(ctx) || s.Seeds == 0 && elapsed >= cmp.Or(s.Duration, DefaultDuration) {
+		return seedRange{}
+	}
+	stride := uint64(plan.Shards)
+	first := plan.First + uint64(plan.Shard-1) + uint64(s.handedOut)*stride
+	s.handedOut += count
+	return seedRange{first, stride, int(count)}
+}
+
+// corpusBudget is how many steps the variants of one written scenario may take. The search has tried most such runs already.
+const corpusBudget = 200
+
+// runWritten runs the corpus and the laws. They come after the seeds, whose failures are shrunk.
+func (s *search) runWritten(ctx context.Context, p *process) {
+	skipped := ""
+	s.locked(func() {
+		if s.SeedsOnly || s.Corpus == nil {
+			skipped = "the written scenarios and the laws"
+		} else if s.stopped(ctx) {
+			skipped = "the written scenarios and the laws, since the run stopped early"
+		}
+		if skipped != "" {
+			s.run.NotChecked = append(s.run.NotChecked, skipped)
+		}
+	})
+	if skipped != "" {
+		return
+	}
+	corpus, err := s.Corpus()
+	if err != nil {
+		s.giveUp(ctx, "the corpus cannot be read: %v", err)
+	}
+	for _, scenario := range corpus {
+		s.runScenario(ctx, p, scenario, false, corpusBudget)
+	}
+	s.runLaws(ctx, p, s.run.Plan.First)
+}

@@ -1,0 +1,268 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"bridgecheck/reports"
+	"bridgecheck/scenarios"
+)
+
+// collector has workers do the work, and folds their answers into one record.
+type collector struct {
+	Description
+	out       string
+	shrinking func(reports.Failure)
+	started   time.Time
+
+	mu          sync.Mutex
+	run         reports.Run
+	failed      bool              // Whether a failure has been found, though it may still be shrinking.
+	useless     bool              // Whether more work would show nothing more.
+	unsaved     map[string]script // By file, for the failures that the record keeps.
+	provisional map[string]string // By invariant, the file that holds its first failure until the end.
+}
+
+func newCollector(command string, suite Suite, out string, shrinking func(reports.Failure)) *collector {
+	c := &collector{Description: suite.Describe(), out: out, shrinking: shrinking, started: time.Now()}
+	c.run, c.unsaved, c.provisional = c.Record, map[string]script{}, map[string]string{}
+	c.run.Format, c.run.Command = reports.Format, command
+	return c
+}
+
+func (c *collector) locked(do func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	do()
+}
+
+// giveUp records why the harness cannot go on, unless it was told to stop.
+func (c *collector) giveUp(ctx context.Context, format string, args ...any) {
+	if ctx.Err() == nil {
+		c.locked(func() {
+			c.run.Add(&reports.Run{Problems: []string{fmt.Sprintf(format, args...)}})
+			c.useless = true
+		})
+	}
+}
+
+// do carries out a request, adds its counts, and returns its results.
+func (c *collector) do(ctx context.Context, p *process, req request) []result {
+	answer, err := p.run(ctx, req)
+	if err != nil {
+		c.giveUp(ctx, "%v", err)
+		return nil
+	}
+	answer.Record.Attribute(req.Script != nil, req.Laws)
+	c.locked(func() {
+		c.run.Add(answer.Record)
+		c.failed = c.failed || answer.failed() != nil
+		// A search of this process's own code goes on, since what made two runs differ may yet break an invariant.
+		c.useless = c.useless || c.OwnProcess && len(answer.Record.Problems) > 0
+	})
+	return answer.Results
+}
+
+// runSeeds runs seeds, and explains each that fails. It may look at so many further seeds for a failure that replays.
+func (c *collector) runSeeds(ctx context.Context, p *process, req request, further int) {
+	for _, r := range c.do(ctx, p, req) {
+		if r.Failure == nil {
+			c.locked(func() {
+				c.run.Traces = append(c.run.Traces, reports.Trace{Title: fmt.Sprint("seed ", r.Seed), Frames: r.Frames})
+			})
+			continue
+		}
+		e := explainer{process: p, best: r, progress: c.saveProvisionally(r)}
+		repeats := e.explain(ctx, seedRange{r.Seed, req.Seeds.Stride, further})
+		switch {
+		case repeats:
+			c.locked(func() { c.useless = c.useless || e.isolating }) // Each further failure would take as long.
+		case len(e.best.Script) == 0 || e.best.Failure.Fatality == Hung:
+			c.giveUp(ctx, "this did not happen again, so it is no violation: %s", e.best.Failure.Message)
+			continue
+		default:
+			c.giveUp(ctx, "the failure of seed %d does not happen in a new process, so its file may pass: %s", r.Seed, c.Unrepeatable)
+		}
+		c.addFound(e.best, e.shrunkFrom)
+	}
+}
+
+func (c *collector) runLaws(ctx context.Context, p *process, seed uint64) {
+	for _, r := range c.do(ctx, p, request{Laws: true, Seeds: seedRange{First: seed}}) {
+		c.addFound(r, 0)
+	}
+}
+
+// runScenario plays a file and then, within a budget of steps, its variants. It reports whether that was enough for them.
+func (c *collector) runScenario(ctx context.Context, p *process, scenario *scenarios.Scenario, trace bool, budget int) (whole bool) {
+	req := request{Script: write(scenario.Steps), Trace: trace}
+	results := c.do(ctx, p, req)
+	if results == nil {
+		return true
+	}
+	played, whole := &results[0], true
+	switch {
+	case played.Failure == nil && len(results) > 1:
+		c.giveUp(ctx, "in %s, this happened only once: %s", scenario.Name, results[1].Failure.Message)
+	case played.Failure == nil:
+		variant, complete, err := p.moveDisturbances(ctx, scenario.Steps, budget)
+		if err != nil {
+			c.giveUp(ctx, "%v", err)
+		} else if whole = complete; variant != nil {
+			played = variant
+		}
+	case !trace:
+		req.Trace, req.Uncounted = true, true
+		if answer, err := p.ask(ctx, req); err == nil && answer.failed() != nil {
+			played.Frames = answer.failed().Frames
+		}
+	}
+	p.traceDeath(ctx, played)
+	c.addPlayed(scenario, played, trace)
+	return whole
+}
+
+func (c *collector) addPlayed(scenario *scenarios.Scenario, r *result, trace bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.run.Scenarios = append(c.run.Scenarios, reports.Scenario{Name: scenario.Name, Rules: converted[reports.RuleID](scenario.Rules), Passed: r.Failure == nil})
+	if r.Failure == nil {
+		if trace {
+			c.run.Traces = append(c.run.Traces, reports.Trace{Title: scenario.Name, Frames: r.Frames})
+		}
+		return
+	}
+	if r.Failure.Line > 0 {
+		r.Failure.Message = fmt.Sprintf("%s:%d: %s", scenario.Name, r.Failure.Line, r.Failure.Message)
+	}
+	if len(r.Frames) > 0 {
+		r.Frames[len(r.Frames)-1].Broken = r.Failure.Message
+	}
+	failure := c.describe(*r, scenario.Name)
+	failure.Steps = len(scenario.Steps)
+	c.addFailure(failure)
+}
+
+// addFound adds a failure that has no file yet.
+func (c *collector) addFound(r result, shrunkFrom int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	failure := c.describe(r, c.fileFor(r, ""))
+	failure.ShrunkFrom, c.unsaved[failure.File] = shrunkFrom, r.Script
+	c.addFailure(failure)
+	for file := range c.unsaved {
+		if !slices.ContainsFunc(c.run.Failures, func(f reports.Failure) bool { return f.File == file }) {
+			delete(c.unsaved, file)
+		}
+	}
+}
+
+func (c *collector) addFailure(failure reports.Failure) {
+	c.failed = true
+	if p := c.property(failure.Property); p != nil {
+		p.Violations++
+	}
+	c.run.Add(&reports.Run{Failures: []reports.Failure{failure}})
+}
+
+func (c *collector) property(id string) *reports.Property {
+	if i := slices.IndexFunc(c.run.Properties, func(p reports.Property) bool { return p.ID == id }); i >= 0 {
+		return &c.run.Properties[i]
+	}
+	return nil
+}
+
+func (c *collector) describe(r result, file string) reports.Failure {
+	failure := reports.Failure{Property: r.Failure.Invariant, Seed: r.Seed, Steps: len(r.Script), Message: r.Failure.Message, File: file}
+	failure.Replay = strings.TrimSpace("bridgecheck replay "+c.Flags) + " " + reports.ShellWord(file)
+	if len(r.Frames) > 0 {
+		failure.Trace = &reports.Trace{Frames: r.Frames}
+	}
+	return failure
+}
+
+func (c *collector) fileFor(r result, suffix string) string {
+	return filepath.Join(c.out, "failures", fmt.Sprintf("%s-%d%s%s", r.Failure.Invariant, r.Seed, suffix, scenarios.Extension))
+}
+
+// saveProvisionally saves the first failure of each invariant before it is shrunk, so that not even
+// a kill loses it. It returns the function that tells the user how far the shrinking has got.
+func (c *collector) saveProvisionally(r result) func(steps int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	failure := c.describe(r, c.fileFor(r, "-unshrunk"))
+	if c.provisional[failure.Property] == "" && len(r.Script) > 0 && c.save(&failure, r.Script) == nil { // The final save reports an error.
+		c.provisional[failure.Property] = failure.File
+	}
+	failure.File, failure.ShrunkFrom = c.provisional[failure.Property], len(r.Script)
+	return func(steps int) {
+		if failure.Steps = steps; c.shrinking != nil {
+			c.locked(func() { c.shrinking(failure) })
+		}
+	}
+}
+
+func (c *collector) save(failure *reports.Failure, lines script) error {
+	steps, err := lines.read(c.Grammar)
+	if err != nil {
+		return err
+	}
+	note := fmt.Sprintf("Seed %d broke %s: %s", failure.Seed, failure.Property, failure.Message)
+	scenario := scenarios.Scenario{Steps: steps, FoundWith: c.Flags, Notes: []string{note}}
+	if p := c.property(failure.Property); p != nil {
+		scenario.Rules = converted[string](p.Rules)
+	}
+	return failure.Save([]byte(scenario.String()))
+}
+
+func converted[To, From ~string](from []From) (to []To) {
+	for _, item := range from {
+		to = append(to, To(item))
+	}
+	return to
+}
+
+// conclude saves the failure files, and judges the record.
+func (c *collector) conclude(ctx context.Context) *reports.Run {
+	if ctx.Err() != nil {
+		c.run.Problems = append(c.run.Problems, "interrupted before the end")
+	}
+	for i, failure := range c.run.Failures {
+		if steps, unsaved := c.unsaved[failure.File]; unsaved {
+			if err := c.save(&c.run.Failures[i], steps); err != nil {
+				c.run.Problems = append(c.run.Problems, fmt.Sprint("a failure could not be saved: ", err))
+				delete(c.provisional, failure.Property)
+			}
+		}
+	}
+	for _, file := range c.provisional {
+		_ = os.Remove(file) // If it stays, it is only a longer form of a failure that has its own file.
+	}
+	c.run.Build, c.run.WallSeconds = Build(), time.Since(c.started).Seconds()
+	c.run.Judge()
+	return &c.run
+}
+
+// Build identifies this program, so that shards of different builds are not merged.
+var Build = sync.OnceValue(func() string {
+	self, err := os.Executable()
+	if err != nil {
+		return "unknown"
+	}
+	file, err := os.Open(self)
+	if err != nil {
+		return "unknown"
+	}
+	defer file.Close()
+	// The linker puts a hash of the whole program near its start.
+	start, _ := io.ReadAll(io.LimitReader(file, 1<<16))
+	return fmt.Sprintf("%.8x", sha256.Sum256(start))
+})

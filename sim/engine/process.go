@@ -1,0 +1,161 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+// This file is a worker process as its parent sees it.
+
+// An honest step takes well under a millisecond. Once a hang is known to be there, each look at it waits less.
+const (
+	firstPatience  = 2 * time.Second
+	secondPatience = time.Second
+	shrinkPatience = 125 * time.Millisecond
+	// A simulation that times its subject can say more about a hang than the watchdog.
+	ownProcessPatience = 5 * time.Minute
+)
+
+// process starts a worker when it needs one, and another when that has ended.
+type process struct {
+	Description
+	suite     Suite
+	command   *exec.Cmd
+	stdin     io.Closer
+	requests  *gob.Encoder
+	responses *gob.Decoder
+	stderr    head
+}
+
+func newProcess(suite Suite) *process { return &process{Description: suite.Describe(), suite: suite} }
+
+// head keeps the start of what is written to it, which is where a dying process says why.
+type head struct{ text bytes.Buffer }
+
+func (h *head) Write(data []byte) (int, error) {
+	if h.text.Len() < 1<<16 {
+		h.text.Write(data)
+	}
+	return len(data), nil
+}
+
+// start starts a worker, which is killed when ctx ends.
+func (p *process) start(ctx context.Context) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	command := exec.CommandContext(ctx, cmp.Or(p.Worker, self))
+	command.Env = append(append(os.Environ(), workerVariable+"=1", "GOMAXPROCS=1"), p.Env...)
+	p.stderr.text.Reset()
+	command.Stderr = &p.stderr
+	stdin, err := command.StdinPipe()
+	if err != nil {
+		return err
+	}
+	stdout, err := command.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := command.Start(); err != nil {
+		return fmt.Errorf("cannot start a worker process: %w", err)
+	}
+	p.command, p.stdin, p.requests, p.responses = command, stdin, gob.NewEncoder(stdin), gob.NewDecoder(stdout)
+	return p.requests.Encode(greeting{p.suite})
+}
+
+func (p *process) stop() {
+	if p.command != nil {
+		_ = p.stdin.Close()
+		_ = p.command.Wait() // How it ended is in its stderr.
+		p.command = nil
+	}
+}
+
+// ask carries out a request. A worker that hangs or dies gives a failure like any other, whose steps are those of the journal.
+func (p *process) ask(ctx context.Context, req request) (*response, error) {
+	if p.command == nil {
+		if err := p.start(ctx); err != nil {
+			return nil, err
+		}
+	}
+	req.Patience = cmp.Or(req.Patience, firstPatience)
+	if p.OwnProcess {
+		req.Patience = ownProcessPatience
+	}
+	last := result{Seed: req.Seeds.First, killedWorker: true}
+	for sent := p.requests.Encode(req) == nil; sent; {
+		var r response
+		if p.responses.Decode(&r) != nil {
+			break
+		}
+		if r.Step == nil {
+			return &r, nil
+		}
+		if r.Seed != last.Seed {
+			last.Seed, last.Script = r.Seed, nil
+		}
+		last.Script = append(last.Script, *r.Step)
+	}
+	p.stop()
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	last.Failure = p.causeOfDeath()
+	if len(last.Script) > 0 {
+		last.Failure.Line = last.Script[len(last.Script)-1].Number
+	}
+	return &response{Results: []result{last}}, nil
+}
+
+func (p *process) causeOfDeath() *Failure {
+	stderr := p.stderr.text.String()
+	cause, _, _ := strings.Cut(strings.TrimSpace(stderr), "\n")
+	if cause == hangMessage {
+		return &Failure{Invariant: NoCrash, Fatality: Hung, Message: "the step hangs" + PlaceIn(p.Source, stderr)}
+	}
+	cause = cmp.Or(cause, "it exited or was killed, with no message")
+	return &Failure{Invariant: NoCrash, Fatality: Died, Message: "the process died: " + cause + PlaceIn(p.Source, stderr)}
+}
+
+// run is ask for work that counts. It does the work again after a hang, which on a
+// busy or suspended machine need not be the subject's, and to find the step that killed a worker.
+func (p *process) run(ctx context.Context, req request) (*response, error) {
+	answer, err := p.ask(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	first := answer.failed()
+	if first == nil || !first.killedWorker && first.Failure.Fatality != Hung {
+		return answer, nil
+	}
+	// A journal costs more than a step does, so it is kept only when there is something to find.
+	req.Journal, req.Patience = true, secondPatience
+	if answer, err = p.ask(ctx, req); err != nil {
+		return nil, err
+	}
+	switch second := answer.failed(); {
+	case second == nil && first.Failure.Fatality == Died:
+		answer.Results = append(answer.Results, *first) // With no steps, it is left to be found in another way.
+	case second != nil && second.killedWorker:
+		if len(second.Script) == 0 {
+			return nil, fmt.Errorf("a worker failed outside any step: %s", second.Failure.Message)
+		}
+		// The counts died with the worker, but the record still lists the invariants.
+		empty, err := p.ask(ctx, request{})
+		if err != nil || empty.Record == nil {
+			return nil, cmp.Or(err, fmt.Errorf("no worker starts after this: %s", second.Failure.Message))
+		}
+		answer.Record = empty.Record
+		answer.Record.Seeds = int64(min(1, req.Seeds.Count))
+	}
+	return answer, nil
+}
