@@ -23,6 +23,7 @@ type cli struct {
 	Report  reportCmd  `cmd:"" help:"Merge the records of shards into one report."`
 	Audit   auditCmd   `cmd:"" help:"Check a real queue, and explain why its jobs wait."`
 	Adapter adapterCmd `cmd:"" help:"Print an adapter to fill in, for checking a Val Town val."`
+	Cache   cacheCmd   `cmd:"" help:"Download a val's remote imports, so that a check needs no network."`
 }
 
 const description = `Runs a job queue with leases beside its reference model, under seeded schedules, clocks and faults.

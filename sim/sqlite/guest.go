@@ -69,6 +69,14 @@ var (
 	ErrWrites      = errors.New("the statement writes, and may only read")
 )
 
+// LocatedError is an error in compiling a statement, at a byte of its text.
+type LocatedError struct {
+	error
+	Offset int
+}
+
+func (e *LocatedError) Unwrap() error { return e.error }
+
 const (
 	maxPrepared  = 512
 	stepsPerCall = 1000 // Between two calls of progress.
@@ -204,6 +212,9 @@ func (g *Guest) prepare(sql string) (*prepared, error) {
 	g.reshapes = false
 	stmt, err := g.conn.Compile(sql)
 	if err != nil {
+		if offset := sqlite3.Xsqlite3_error_offset(g.conn.tls, g.conn.db); offset >= 0 {
+			err = &LocatedError{err, int(offset)}
+		}
 		return nil, err
 	} else if stmt.Handle() == 0 {
 		return nil, ErrNoStatement

@@ -181,6 +181,8 @@ func (c *child) decode(m *message) *Broken {
 		return c.junk("it is not a JSON object; logs belong on stderr")
 	case kinds != 1:
 		return c.junk("it needs exactly one of batch, sleep, uncaught, outcome, error and fatal")
+	case m.Database != "" && m.Database != "main" && m.Database != globalDatabase:
+		return c.junk("the database is main or global")
 	case m.Fatal != nil:
 		return c.fail("cannot go on: %s", clip(*m.Fatal, 2000))
 	}

@@ -2,7 +2,6 @@ package target
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -16,7 +15,6 @@ import (
 
 const (
 	maxRequests = 1000 // Of one operation.
-	maxBatch    = 500  // As on Val Town.
 	maxSleep    = 3600 // Seconds.
 )
 
@@ -62,11 +60,7 @@ func (c *connection) converse(next *call) (*message, error) {
 				c.process = 0
 				return nil, err
 			}
-			if err != nil {
-				*next = call{Error: err.Error()}
-			} else {
-				*next = call{Results: resultsOf(results)}
-			}
+			*next = answer(results, err)
 		}
 	}
 	return nil, c.fail(c.child.fail("floods: one operation made %d requests, and did not end", maxRequests))
@@ -74,20 +68,17 @@ func (c *connection) converse(next *call) (*message, error) {
 
 // request runs the batch of a message.
 func (c *connection) request(m *message) ([]sandbox.Result, error) {
-	if len(m.Batch) > maxBatch {
-		return nil, fmt.Errorf("a batch holds %d statements at most", maxBatch)
-	}
 	// Other actors overwrite the message while this one waits.
-	batch, readOnly := make([]sandbox.Statement, len(m.Batch)), m.Mode == "read"
+	db, batch, readOnly := c.databases.named(m.Database), make([]sandbox.Statement, len(m.Batch)), m.Mode == "read"
 	for i, s := range m.Batch {
 		batch[i] = sandbox.Statement{SQL: s.SQL, Args: s.Args.list, Named: s.Args.named}
 	}
 	// Each new process may create what already exists. That changes no job, and would bury the steps that matter.
 	if !slices.ContainsFunc(batch, func(s sandbox.Statement) bool { return !creates(s.SQL) }) {
-		c.db.Now = int64(c.gate.Time())
-		return c.db.Transact(batch, readOnly)
+		db.Now = int64(c.gate.Time())
+		return db.Transact(batch, readOnly)
 	}
-	results, err := c.transact(batch, readOnly)
+	results, err := c.transact(db, batch, readOnly)
 	if _, own := errors.AsType[*sandbox.Error](err); err != nil && !own {
 		c.faulted = true
 	}
@@ -95,7 +86,7 @@ func (c *connection) request(m *message) ([]sandbox.Result, error) {
 		c.faulted = true
 		c.gate.Unanswered()
 		c.gate.Show("(the answer is lost, and the request is sent again)")
-		results, err = c.transact(batch, readOnly)
+		results, err = c.transact(db, batch, readOnly)
 	}
 	return results, err
 }
@@ -106,7 +97,7 @@ func creates(sql string) bool {
 }
 
 // transact is one transaction. It is atomic, so a fault anywhere before its commit can strike before it runs.
-func (c *connection) transact(batch []sandbox.Statement, readOnly bool) ([]sandbox.Result, error) {
+func (c *connection) transact(db *sandbox.DB, batch []sandbox.Statement, readOnly bool) ([]sandbox.Result, error) {
 	if err := c.gate.Begin(); err != nil {
 		return nil, err
 	}
@@ -119,16 +110,16 @@ func (c *connection) transact(batch []sandbox.Statement, readOnly bool) ([]sandb
 	if err := c.gate.Commit(); err != nil {
 		return nil, err
 	}
-	c.db.Now, c.db.Describe = int64(c.gate.Time()), c.gate.Tracing()
-	results, err := c.db.Transact(batch, readOnly)
-	c.db.Describe = false
+	db.Now, db.Describe = int64(c.gate.Time()), c.gate.Tracing()
+	results, err := db.Transact(batch, readOnly)
+	db.Describe = false
 	c.show(batch, results, err)
 	// Before the setup has ended, the table need not be there.
 	if unreadable := c.observe(c.poll); unreadable != nil && c.gate != (openGate{}) {
 		return nil, c.fail(c.child.fail("changed its schema, and %s can no longer be read: %v", jobsTable, unreadable))
 	}
 	if err != nil {
-		return nil, err
+		return results, err
 	}
 	if err := c.gate.Committed(); err != nil {
 		c.gate.Unanswered()

@@ -52,7 +52,7 @@ func (c *connection) perform(op protocol.Op) (reply protocol.Reply, err error) {
 func (c *connection) plain(sql string, args []driver.Value, untouched protocol.Outcome) (protocol.Outcome, error) {
 	c.quiet = true
 	defer func() { c.quiet = false }()
-	results, err := c.transact([]sandbox.Statement{{SQL: sql, Args: args}}, false)
+	results, err := c.transact(c.db, []sandbox.Statement{{SQL: sql, Args: args}}, false)
 	switch refusal, _ := errors.AsType[*sandbox.Error](err); {
 	case refusal != nil && refusal.Code == sandbox.Constraint:
 		return protocol.Refused, nil

@@ -20,7 +20,9 @@ type Target struct {
 	strict  bool
 	child   *child  // Nil once it has broken, until the next Reset.
 	broken  *Broken // Why, in this run.
-	db      *sandbox.DB
+
+	databases databases
+	db        *sandbox.DB // The one with the table of jobs.
 
 	state, fresh protocol.State // The jobs now, and as every run starts.
 
@@ -33,13 +35,13 @@ type Target struct {
 
 // Open starts the program, and has it create its schema. If strict, a lease must have every field of L3.
 func Open(program *Program, strict bool) (*Target, error) {
-	db, err := sandbox.Open(jobsTable)
+	databases, err := openDatabases()
 	if err != nil {
 		return nil, err
 	}
-	t := &Target{program: program, strict: strict, db: db, leases: map[string]lease{}, shown: map[string]bool{}}
+	t := &Target{program: program, strict: strict, databases: databases, db: databases.main, leases: map[string]lease{}, shown: map[string]bool{}}
 	if err = t.setUp(); err == nil {
-		err = db.Keep()
+		err = databases.keep()
 	}
 	if err != nil {
 		t.Close()
@@ -62,6 +64,10 @@ func (t *Target) setUp() error {
 	_, pollErr := c.perform(&protocol.Poll{Worker: "setup", Writer: protocol.ValNative})
 	if t.broken != nil {
 		return t.broken
+	}
+	var err error
+	if t.db, err = t.databases.withJobs(); err != nil {
+		return err
 	}
 	if err := t.Reread(); err != nil {
 		return t.explain("the target must create %s, with a rowid and the public columns, in its setup or its first poll: %w",
@@ -132,7 +138,7 @@ func (t *Target) Close() {
 	if t.child != nil {
 		t.child.stop()
 	}
-	t.db.Close()
+	t.databases.close()
 }
 
 func (*Target) Abilities() protocol.Abilities { return protocol.HasRemoteSQL }
@@ -145,7 +151,7 @@ func (t *Target) Reset() error {
 	clear(t.leases)
 	clear(t.shown)
 	t.state.CopyFrom(&t.fresh)
-	return errors.Join(t.db.Reset(), t.restart())
+	return errors.Join(t.databases.reset(), t.restart())
 }
 
 func (t *Target) Connect(gate seam.Gate) func(protocol.Op) (protocol.Reply, error) {

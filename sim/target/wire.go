@@ -30,13 +30,29 @@ type call struct {
 
 	Results []result `json:"results,omitzero"`
 	Error   string   `json:"error,omitzero"`
+	// Where an error is SQLite's own, these are the index of the statement, and the byte in it at which it could not be compiled.
+	Statement *int `json:"statement,omitzero"`
+	Offset    *int `json:"offset,omitzero"`
+}
+
+// answer returns the line that follows a request.
+func answer(results []sandbox.Result, err error) call {
+	if err == nil {
+		return call{Results: resultsOf(results)}
+	}
+	failed := call{Error: err.Error()}
+	if own, is := errors.AsType[*sandbox.Error](err); is {
+		failed.Statement, failed.Offset = new(len(results)), own.Offset
+	}
+	return failed
 }
 
 // message is a line from the target: a request, or the end of its operation.
 type message struct {
-	Batch []statement `json:"batch"`
-	Mode  string      `json:"mode"`
-	Sleep *float64    `json:"sleep"`
+	Batch    []statement `json:"batch"`
+	Mode     string      `json:"mode"`
+	Database string      `json:"database"`
+	Sleep    *float64    `json:"sleep"`
 
 	Uncaught *string `json:"uncaught"`
 
@@ -74,12 +90,13 @@ var messageOptions = json.JoinOptions(json.RejectUnknownMembers(true), jsontext.
 		return err
 	})))
 
-var errNoValue = errors.New(`a value is null, a boolean, a number, a string, {"blob":BASE64} or {"integer":"DIGITS"} within 64 bits`)
+var errNoValue = errors.New(`a value is null, a boolean, a number, a string, {"real":NUMBER}, {"blob":BASE64} or {"integer":"DIGITS"} within 64 bits`)
 
 // boxed is a value that JSON cannot hold as it is.
 type boxed struct {
-	Blob    *[]byte `json:"blob"`
-	Integer *int64  `json:"integer,string"`
+	Blob    *[]byte  `json:"blob"`
+	Real    *float64 `json:"real"` // An argument that is bound as REAL, even if it is whole.
+	Integer *int64   `json:"integer,string"`
 }
 
 func readValue(d *jsontext.Decoder) (driver.Value, error) {
@@ -88,6 +105,8 @@ func readValue(d *jsontext.Decoder) (driver.Value, error) {
 		switch err := json.UnmarshalDecode(d, &box); {
 		case err == nil && box.Blob != nil:
 			return *box.Blob, nil
+		case err == nil && box.Real != nil:
+			return *box.Real, nil
 		case err == nil && box.Integer != nil:
 			return *box.Integer, nil
 		}

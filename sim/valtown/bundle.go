@@ -2,56 +2,72 @@ package valtown
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/evanw/esbuild/pkg/api"
 )
 
-// The namespaces of modules that are not the user's files.
+// The namespaces of modules that are not files.
 const (
 	ours     = "bridgecheck"
 	builtins = "builtin"
+	remote   = "remote"
 )
 
-func bundleDriver() ([]byte, error) {
-	return bundle(api.BuildOptions{Stdin: &api.StdinOptions{Contents: `import "bridgecheck:driver.ts"`}, MinifyWhitespace: true}, nil)
-}
+// valURL is where the val's files appear to be, as in import.meta.url.
+const valURL = "https://esm.town/v/me/val/"
 
-// bundleVal returns a module whose default export loads the val, and returns its exports.
-func bundleVal(file string) ([]byte, error) {
-	maps, err := importMaps(filepath.Dir(file))
+// noTsconfig keeps a stray tsconfig.json in some folder above from applying.
+const noTsconfig = "{}"
+
+func bundleDriver() ([]byte, error) {
+	files, err := bundle(api.BuildOptions{Stdin: &api.StdinOptions{Contents: `import "bridgecheck:driver.ts"`}, MinifyWhitespace: true}, &imports{})
 	if err != nil {
 		return nil, err
 	}
-	// A relative name keeps the bundle, whose hash identifies the val, the same in every checkout.
-	name, _ := json.Marshal("./" + filepath.Base(file)) // A string always encodes.
-	return bundle(api.BuildOptions{
-		Stdin:         &api.StdinOptions{Contents: fmt.Sprintf("import * as val from %s; __host.exports = val", name), ResolveDir: filepath.Dir(file)},
-		Banner:        map[string]string{"js": "export default async function (__host) {"},
-		Footer:        map[string]string{"js": "}"},
-		AbsWorkingDir: filepath.Dir(file), Sourcemap: api.SourceMapInline, SourcesContent: api.SourcesContentExclude,
-		SourceRoot: "val:/", // Deno names a frame's file only if that is a URL.
-		// This keeps a stray tsconfig.json in some folder above from applying.
-		TsconfigRaw: "{}",
-	}, maps)
+	return files[0].Contents, nil
 }
 
-func bundle(options api.BuildOptions, maps []importMap) ([]byte, error) {
+// bundleVal returns a module whose default export loads the val, and gives its exports to the host.
+// Its hash identifies the val, so it names no path that differs from one checkout to the next.
+func bundleVal(in *imports) ([]byte, error) {
+	dir := filepath.Dir(in.file)
+	files, err := bundle(api.BuildOptions{
+		Stdin:         &api.StdinOptions{Contents: fmt.Sprintf("import * as val from %s; __host.exports = val", quote("./"+filepath.Base(in.file))), ResolveDir: dir},
+		Banner:        map[string]string{"js": "export default async function (__host) {"},
+		Footer:        map[string]string{"js": "}"},
+		AbsWorkingDir: dir, Outfile: "val.js", Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude,
+		SourceRoot: "val:/", // Deno names a frame's file only if that is a URL.
+		// These pick the same file of a package as Deno does.
+		Platform: api.PlatformNode, Conditions: []string{"deno"},
+		KeepNames: true, TsconfigRaw: noTsconfig,
+	}, in)
+	if err != nil {
+		return nil, err
+	}
+	sourceMap, code := files[0].Contents, files[1].Contents
+	if cacheDir, err := filepath.Rel(dir, in.cache.dir); err == nil {
+		from, to := []byte(filepath.ToSlash(cacheDir)), []byte("cache")
+		sourceMap, code = bytes.ReplaceAll(sourceMap, from, to), bytes.ReplaceAll(code, from, to)
+	}
+	return base64.StdEncoding.AppendEncode(append(code, "//# sourceMappingURL=data:application/json;base64,"...), sourceMap), nil
+}
+
+func bundle(options api.BuildOptions, in *imports) ([]api.OutputFile, error) {
 	options.Bundle, options.Format, options.LogLevel = true, api.FormatESModule, api.LogLevelSilent
 	options.Plugins = []api.Plugin{{Name: "imports", Setup: func(build api.PluginBuild) {
-		build.OnResolve(api.OnResolveOptions{Filter: `^[^./]`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
-			return resolve(build, args, maps)
+		build.OnResolve(api.OnResolveOptions{Filter: `^\.`, Namespace: ours}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
+			return api.OnResolveResult{Path: path.Join(path.Dir(args.Importer), args.Path), Namespace: ours}, nil
 		})
-		build.OnResolve(api.OnResolveOptions{Filter: `^\./`, Namespace: ours}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
-			return api.OnResolveResult{Path: path.Clean(args.Path), Namespace: ours}, nil
+		build.OnResolve(api.OnResolveOptions{Filter: "."}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
+			return in.resolve(build, args)
 		})
 		build.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: ours}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
 			text, err := runtime.ReadFile("runtime/" + args.Path)
@@ -59,101 +75,70 @@ func bundle(options api.BuildOptions, maps []importMap) ([]byte, error) {
 		})
 		// An import statement cannot stand in a function.
 		build.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: builtins}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
-			return api.OnLoadResult{Contents: new(fmt.Sprintf("module.exports = __host.builtin(%q)", args.Path))}, nil
+			return api.OnLoadResult{Contents: new(fmt.Sprintf("module.exports = __host.builtin(%s)", quote(args.Path)))}, nil
+		})
+		build.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: remote}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
+			module := in.cache.modules[args.Path]
+			if mediaLoaders[module.MediaType] == api.LoaderNone {
+				return api.OnLoadResult{}, fmt.Errorf("%s is not JavaScript, TypeScript or JSON", args.Path)
+			}
+			source, err := module.source()
+			return load(string(source), args.Path, mediaLoaders[module.MediaType]), err
+		})
+		build.OnLoad(api.OnLoadOptions{Filter: `\.(m?[jt]s|[jt]sx)$`, Namespace: "file"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
+			// Deno leaves the code of a package as it is, and esbuild then tells CommonJS from a module itself.
+			if inPackage(args.Path) {
+				return api.OnLoadResult{}, nil
+			}
+			source, err := os.ReadFile(args.Path)
+			return load(string(source), in.url(args.Path), fileLoaders[filepath.Ext(args.Path)]), err
 		})
 	}}}
 	result := api.Build(options)
 	var problems []error
 	for _, problem := range result.Errors[:min(len(result.Errors), 10)] {
 		if at := problem.Location; at != nil {
-			problem.Text = fmt.Sprintf("%s:%d: %s", at.File, at.Line, problem.Text)
+			problem.Text = fmt.Sprintf("%s:%d: %s", strings.TrimPrefix(at.File, remote+":"), at.Line, problem.Text)
 		}
 		problems = append(problems, errors.New(problem.Text))
 	}
-	if len(problems) > 0 {
-		return nil, errors.Join(problems...)
-	}
-	return result.OutputFiles[0].Contents, nil
+	return result.OutputFiles, errors.Join(problems...)
 }
 
 var (
-	// Val Town pins an import with ?v=N, or with @N-branch after the val's name.
-	pin        = regexp.MustCompile(`\?.*$|@\d+-[^/?]+`)
-	npmPackage = regexp.MustCompile(`^npm:/?(@?[^@/]+(?:/[^@/]+)?)(?:@[^/]*)?(/.*)?$`)
+	fileLoaders = map[string]api.Loader{
+		".js": api.LoaderJS, ".mjs": api.LoaderJS, ".jsx": api.LoaderJSX, ".ts": api.LoaderTS, ".mts": api.LoaderTS, ".tsx": api.LoaderTSX,
+	}
+	mediaLoaders = map[string]api.Loader{
+		"JavaScript": api.LoaderJS, "Mjs": api.LoaderJS, "JSX": api.LoaderJSX, "TypeScript": api.LoaderTS, "Mts": api.LoaderTS, "TSX": api.LoaderTSX,
+		"Json": api.LoaderJSON,
+	}
 )
 
-// resolve finds an import that is not a path.
-func resolve(build api.PluginBuild, args api.OnResolveArgs, maps []importMap) (api.OnResolveResult, error) {
-	name := args.Path
-	if args.PluginData != nil || filepath.IsAbs(name) {
-		return api.OnResolveResult{}, nil
+// load prepares a module. Its import.meta and its kind of JSX are its own, while a bundle has only
+// one setting for each, so a module that has either is compiled by itself first.
+func load(source, url string, loader api.Loader) api.OnLoadResult {
+	asIs := api.OnLoadResult{Contents: &source, Loader: loader}
+	hasPragma := strings.Contains(source, "@jsxImportSource")
+	if loader == api.LoaderJSON || !hasPragma && !strings.Contains(source, "import.meta") {
+		return asIs
 	}
-	for _, m := range maps {
-		if mapped, found := m.apply(name); found {
-			name = mapped
-			break
-		}
+	options := api.TransformOptions{
+		Loader: loader, Sourcefile: path.Base(url), Sourcemap: api.SourceMapInline, TsconfigRaw: noTsconfig,
+		Define: map[string]string{"import.meta": "__meta"}, Banner: fmt.Sprintf("const __meta = __host.meta(%s);", quote(url)),
 	}
-	switch scheme, rest, hasScheme := strings.Cut(name, ":"); {
-	case scheme == ours:
-		return api.OnResolveResult{Path: rest, Namespace: ours}, nil
-	case scheme == "node":
-		return api.OnResolveResult{Path: name, Namespace: builtins}, nil
-	case scheme == "npm" || !hasScheme || filepath.IsAbs(name):
-		found := build.Resolve(npmPackage.ReplaceAllString(name, "$1$2"), api.ResolveOptions{ResolveDir: args.ResolveDir, Kind: args.Kind, PluginData: true})
-		if len(found.Errors) == 0 {
-			return api.OnResolveResult{Path: found.Path, External: found.External}, nil
-		} else if filepath.IsAbs(name) {
-			return api.OnResolveResult{}, fmt.Errorf("%s is mapped to %s, which is not there", args.Path, name)
-		}
-		return api.OnResolveResult{}, fmt.Errorf("%s is not installed, and nothing is fetched; run npm install for it in the val's folder", name)
+	if hasPragma {
+		options.JSX = api.JSXAutomatic
 	}
-	return api.OnResolveResult{}, fmt.Errorf(`%s is remote, and nothing is fetched; map it to a local copy or a stub, under "imports" in deno.json`, name)
+	compiled := api.Transform(source, options)
+	if len(compiled.Errors) > 0 {
+		return asIs // The bundler meets the same errors, and names their place.
+	}
+	return api.OnLoadResult{Contents: new(string(compiled.Code)), Loader: api.LoaderJS}
 }
 
-// importMap is the "imports" of an import map. Its paths start from dir, or name our runtime if that is empty.
-type importMap struct {
-	Imports map[string]string
-	dir     string
-}
-
-// importMaps returns ours, and then that of the nearest deno.json, if there is one.
-func importMaps(dir string) ([]importMap, error) {
-	maps := []importMap{{}}
-	text, err := runtime.ReadFile("runtime/import_map.json")
-	if err = errors.Join(err, json.Unmarshal(text, &maps[0])); err != nil {
-		return nil, err
-	}
-	for previous := ""; dir != previous; previous, dir = dir, filepath.Dir(dir) {
-		file, theirs := filepath.Join(dir, "deno.json"), importMap{dir: dir}
-		text, err := os.ReadFile(file)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &theirs); err != nil {
-			return nil, fmt.Errorf("%s must be plain JSON, with no comments: %w", file, err)
-		}
-		return append(maps, theirs), nil
-	}
-	return maps, nil
-}
-
-// apply maps a name by its longest entry. One that ends in a slash is a prefix.
-func (m importMap) apply(name string) (mapped string, found bool) {
-	longest := ""
-	for _, name := range []string{name, pin.ReplaceAllString(name, "")} {
-		for from, to := range m.Imports {
-			if rest, has := strings.CutPrefix(name, from); has && len(from) > len(longest) && (rest == "" || strings.HasSuffix(from, "/")) {
-				longest, mapped = from, to+pin.ReplaceAllString(rest, "")
-			}
-		}
-	}
-	if strings.HasPrefix(mapped, ".") && m.dir == "" {
-		mapped = ours + ":" + path.Clean(mapped)
-	} else if strings.HasPrefix(mapped, ".") {
-		mapped = filepath.Join(m.dir, mapped)
-	}
-	return mapped, longest != ""
+// quote returns a JavaScript string.
+func quote(text string) []byte {
+	quoted, _ := json.Marshal(text) // A string always encodes.
+	return quoted
 }

@@ -126,7 +126,7 @@ var planted = []struct {
 	{"ISO times are compared as text", "expiry-sweep", []string{"ifnull(unixepoch(lease_expires_at), 0) > unixepoch()", "lease_expires_at > strftime('%FT%T')"}},
 	{"a short lease", "lease-terms", []string{"+180 seconds", "+179 seconds"}},
 	{"a late result", "no-queue-resurrection", []string{fence, "AND state = 'LEASED' AND lease_owner = :worker_id"}},
-	{"a foreign result", "result-fence", []string{fence, "AND state = 'LEASED' AND ${ACTIVE}"}},
+	{"a foreign result", "result-fence", []string{fence, "AND state = 'LEASED' AND ${ACTIVE} AND :worker_id NOT NULL"}},
 	{"a second result", "terminal-final", unguarded(fence, "AND state != 'FAILED' AND ${ACTIVE} AND lease_owner = :worker_id", "SET state = :state,", "SET state = iif(state = 'LEASED', :state, state),")},
 	{"the row count is ignored", "result-fence", []string{stored, `"ok"`}},
 	{"a poll throws after it has leased", "no-crash", []string{"const payload_json =", `if (job.lease_attempt === 2) throw new Error("oops"); const payload_json =`}},
@@ -137,7 +137,7 @@ var planted = []struct {
 			"const [held, taken] = await sqlite.batch([")},
 	{"a result tests its lease, then writes", "no-queue-resurrection", unguarded("const { rowsAffected } =",
 		"if (!(await sqlite.execute({ sql: `SELECT 1 FROM brain_bridge_jobs WHERE id = :job_id "+fence+"`, args: { job_id: lease.job_id, worker_id: lease.worker_id } })).rows.length) "+
-			`return { outcome: "refused" }; const { rowsAffected } =`, fence+"\n", "\n")},
+			`return { outcome: "refused" }; const { rowsAffected } =`, fence+"\n", "AND :worker_id NOT NULL\n")},
 	{"a poll selects, then writes", "no-redelivery", unguarded(batch,
 		"const next = (await sqlite.batch([SWEEP, 'SELECT seq FROM next_job']))[1].rows[0]?.seq ?? 0; const [held, taken] = await sqlite.batch([",
 		"`${TAKE} AND", "`${TAKE.replace('(SELECT seq FROM next_job)', `(SELECT seq FROM open_jobs WHERE seq = ${next})`)} AND")},

@@ -9,12 +9,8 @@ package valtown
 import (
 	"embed"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 
 	"bridgecheck/sim/target"
 )
@@ -30,21 +26,27 @@ var runtime embed.FS
 // ErrNoDeno is the error of Program on a machine without Deno.
 var ErrNoDeno = errors.New("a val runs under Deno, and there is no deno on PATH; get it with `npm install -g deno`, or see https://deno.com")
 
-// Program returns the target that runs a file, which exports an adapter.
-func Program(file string) (*target.Program, error) {
-	if info, err := os.Stat(file); err != nil {
-		return nil, err
-	} else if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a file; name the one that exports the adapter", file)
-	}
+func findDeno() (string, error) {
 	deno, err := exec.LookPath("deno")
 	if err != nil {
-		return nil, ErrNoDeno
+		return "", ErrNoDeno
 	}
-	if file, err = filepath.Abs(file); err != nil {
+	return deno, nil
+}
+
+var denoEnv = []string{"NO_COLOR=1", "DENO_NO_UPDATE_CHECK=1", "DENO_NO_PACKAGE_JSON=1", "TZ=UTC"}
+
+// Program returns the target that runs a file, which exports an adapter. It downloads nothing; see [Cache].
+func Program(file string) (*target.Program, error) {
+	in, err := openImports(file)
+	if err != nil {
 		return nil, err
 	}
-	val, err := bundleVal(file)
+	deno, err := findDeno()
+	if err != nil {
+		return nil, err
+	}
+	val, err := bundleVal(in)
 	if err != nil {
 		return nil, err
 	}
@@ -52,12 +54,11 @@ func Program(file string) (*target.Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	preamble, err := json.Marshal(dataURL(val))
 	return &target.Program{
 		Args:     []string{deno, "run", "--quiet", "--no-prompt", "--no-remote", "--no-npm", "--no-config", "--no-lock", "--no-code-cache", dataURL(driver)},
-		Env:      []string{"NO_COLOR=1", "DENO_NO_UPDATE_CHECK=1", "DENO_NO_PACKAGE_JSON=1", "TZ=UTC"},
-		Preamble: append(preamble, '\n'),
-	}, err
+		Env:      denoEnv,
+		Preamble: append(quote(dataURL(val)), '\n'),
+	}, nil
 }
 
 func dataURL(code []byte) string {

@@ -85,8 +85,8 @@ func TestAValThatCannotBeCheckedIsExplained(t *testing.T) {
 	for source, want := range map[string]string{
 		"export default function () {}":        "exports default, but no adapter",
 		"\nconst = 1":                          "val.ts:2: ",
-		`import "https://esm.town/v/std/blob"`: "val.ts:1: https://esm.town/v/std/blob is remote",
-		`import "npm:zod@3"`:                   "npm:zod@3 is not installed",
+		`import "https://esm.town/v/std/blob"`: "val.ts:1: https://esm.town/v/std/blob is not in the cache",
+		`import "npm:zod@3"`:                   "npm:zod@3 is not in the cache",
 		"\n\nthrow new Error('at import')":     "val.ts:3",
 		idle:                                   "must create brain_bridge_jobs",
 		"export const adapter = { poll() {}, result() {} }":         "adapter.poll must return",

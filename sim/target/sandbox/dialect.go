@@ -14,14 +14,17 @@ import (
 // This file says which SQL a hosted database refuses, and how it words a failure.
 
 var (
-	readingPragmas = []string{"table_info", "table_xinfo", "table_list", "index_list", "index_info", "index_xinfo", "foreign_key_list", "user_version"}
+	readingPragmas = []string{
+		"table_info", "table_xinfo", "table_list", "index_list", "index_info", "index_xinfo", "foreign_key_list", "user_version",
+		"foreign_key_check", "integrity_check", "quick_check", "database_list", "function_list", "collation_list", "page_count", "freelist_count",
+	}
 	// These tune a file or a connection. Programs often set them, and here they do nothing.
 	ignoredPragmas = []string{"journal_mode", "synchronous", "busy_timeout", "cache_size", "foreign_keys", "temp_store", "optimize"}
 )
 
 func authorize(action sqlite.Action) error {
 	switch action.Code {
-	case sqlite3.SQLITE_TRANSACTION, sqlite3.SQLITE_SAVEPOINT:
+	case sqlite3.SQLITE_TRANSACTION:
 		return errors.New("there are no interactive transactions; send a batch, which is atomic")
 	case sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_DETACH:
 		return errors.New("there is one database, and no file")
@@ -43,6 +46,7 @@ func authorize(action sqlite.Action) error {
 type Error struct {
 	Code    string // As libSQL names it, such as SQLITE_CONSTRAINT.
 	Message string
+	Offset  *int // The byte of the SQL at which it could not be compiled, if SQLite names one.
 }
 
 func (e *Error) Error() string { return e.Code + ": " + e.Message }
@@ -59,21 +63,26 @@ func asLibSQL(err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, sqlite.ErrSeveral):
-		return &Error{generic, err.Error() + "; send a batch"}
+		return &Error{Code: generic, Message: err.Error() + "; send a batch"}
 	case errors.Is(err, sqlite.ErrWrites):
-		return &Error{generic, "a batch in read mode cannot write"}
+		return &Error{Code: generic, Message: "a batch in read mode cannot write"}
 	case !ofSQLite:
-		return &Error{generic, err.Error()}
+		return &Error{Code: generic, Message: err.Error()}
 	}
 	switch failure.Code & 0xff {
 	case sqlite3.SQLITE_CONSTRAINT:
-		return &Error{Constraint, failure.Message}
+		return &Error{Code: Constraint, Message: failure.Message}
+	case sqlite3.SQLITE_MISMATCH:
+		return &Error{Code: "SQLITE_MISMATCH", Message: failure.Message}
 	case sqlite3.SQLITE_AUTH:
-		return &Error{"SQLITE_AUTH", failure.Message}
+		return &Error{Code: "SQLITE_AUTH", Message: failure.Message}
 	case sqlite3.SQLITE_INTERRUPT:
-		return &Error{"SQLITE_INTERRUPT", failure.Message}
+		return &Error{Code: "SQLITE_INTERRUPT", Message: failure.Message}
 	case sqlite3.SQLITE_CANTOPEN:
-		return &Error{"SQLITE_CANTOPEN", "the statement needs a file, and there are none"}
+		return &Error{Code: "SQLITE_CANTOPEN", Message: "the statement needs a file, and there are none"}
 	}
-	return &Error{generic, failure.Message}
+	if located, is := errors.AsType[*sqlite.LocatedError](err); is {
+		return &Error{Code: generic, Message: failure.Message, Offset: &located.Offset}
+	}
+	return &Error{Code: generic, Message: failure.Message}
 }

@@ -105,7 +105,6 @@ func TestSQLStaysInside(t *testing.T) {
 		"BEGIN":                                                 "interactive",
 		"COMMIT":                                                "interactive",
 		"/* */ end":                                             "interactive",
-		"SAVEPOINT s":                                           "interactive",
 		"SELECT 1; COMMIT":                                      "more than one",
 		"INSERT OR ROLLBACK INTO t VALUES (1)":                  sandbox.Constraint,
 		"SELECT randomblob(1e9)":                                "too big",

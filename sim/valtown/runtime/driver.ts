@@ -1,7 +1,8 @@
 // Speaks the protocol of docs/targets.md for a val. Its first line of input is the val's bundle.
-import { builtin, install, random, reset, Waits, world } from "./simulate.ts";
+import { serve } from "./libsql/server.ts";
+import { builtin, install, meta, random, reset, Waits, world } from "./simulate.ts";
 import { type Uncaught, watchUncaught } from "./uncaught.ts";
-import type { Adapter, Call, Host, Message, Reply, Request, Result } from "./wire.ts";
+import type { Adapter, Call, Host, Message, Reply, Request, Response } from "./wire.ts";
 
 const { setImmediate, setTimeout } = globalThis;
 const encoder = new TextEncoder(), decoder = new TextDecoder(), chunk = new Uint8Array(1 << 16);
@@ -35,21 +36,25 @@ function describe(error: unknown): string {
 
 class Misuse extends Error {}
 
-type Pending = { request: Request; resolve: (results: Result[]) => void; reject: (error: Error) => void };
+type Pending = { request: Request; resolve: (response: Response) => void };
 
 /** One instance of the val, with module-level state of its own, as each isolate on Val Town has. */
 class Process extends Waits implements Host {
   exports: Host["exports"];
   builtin = builtin;
+  meta = meta;
+  server = serve((request) => new Promise((resolve) => this.#pending.push({ request, resolve })));
   uncaught: Uncaught[] = [];
   #pending: Pending[] = [];
   #sent?: Pending;
   #end?: Message;
+  #fatal?: string;
   /** How many timers have fired since the adapter returned. */
   #lateTimers = 0;
 
-  request(request: Request): Promise<Result[]> {
-    return new Promise((resolve, reject) => this.#pending.push({ request, resolve, reject }));
+  unsupported(why: string): Promise<never> {
+    this.#fatal = why;
+    return new Promise(() => {});
   }
 
   async handle(call: Call): Promise<Message> {
@@ -62,10 +67,8 @@ class Process extends Waits implements Host {
         (reply) => this.#end = reply,
         (error) => this.#end = error instanceof Misuse ? { fatal: error.message } : { error: describe(error) },
       );
-    } else if (call.error !== undefined) {
-      sent?.reject(Object.assign(new Error(call.error), { name: "LibsqlError", code: call.error.match(/^SQLITE_\w+/)?.[0] ?? "SERVER_ERROR" }));
     } else {
-      sent?.resolve(call.results ?? []);
+      sent?.resolve(call);
     }
     return await this.#run();
   }
@@ -88,7 +91,9 @@ class Process extends Waits implements Host {
     for (let idle = 0, fired = 0; idle < 100 && fired < 100_000;) {
       await new Promise((resolve) => setImmediate(resolve));
       const uncaught = this.uncaught.splice(0).find(({ handled }) => !handled);
-      if (uncaught) {
+      if (this.#fatal) {
+        return { fatal: this.#fatal };
+      } else if (uncaught) {
         return { uncaught: `${uncaught.kind}: ${describe(uncaught.error)}` };
       } else if (this.chores.length > 0) {
         await this.chores.shift()?.();

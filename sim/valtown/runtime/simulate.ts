@@ -150,3 +150,8 @@ export function builtin(name: string): unknown {
   }
   return builtins.get(name);
 }
+
+/** Returns the import.meta of a module that was imported from a URL. */
+export function meta(url: string): ImportMeta {
+  return { url, main: false, resolve: (specifier) => new URL(specifier, url).href };
+}

@@ -19,9 +19,8 @@ async function setup() {
   await bridge.setup();
   const { rows: [row], lastInsertRowid } = await log("a");
   expect([row.line, new Date(row.at + "Z"), lastInsertRowid === 1n], ["a", new Date(), true]);
-  expect((await arrays.execute("SELECT ?, ?, hex(?), ? || ''", [true, 1.5, new Uint8Array([255]), 2n ** 60n])).rows, [[1, 1.5, "FF", String(2n ** 60n)]]);
-  expect(await arrays.execute("SELECT 1 << 60").catch((error) => error.name), "RangeError");
-  expect(await sqlite.batch(["DELETE FROM log", "SELECT nothing_here"]).catch((error) => error.code), "SQLITE_ERROR");
+  expect((await arrays.execute("SELECT ?, ?, ?", [true, 1.5, new Date(0)])).rows, [[1, 1.5, "1970-01-01T00:00:00.000Z"]]);
+  expect(await sqlite.batch(["DELETE FROM log", "SELECT nothing_here"]).catch((error) => error.code), "SQL_INPUT_ERROR");
   expect((await sqlite.execute("SELECT count(*) AS n FROM log")).rows, [{ n: 1 }]);
 }
 
