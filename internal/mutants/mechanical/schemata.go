@@ -92,7 +92,7 @@ func newSchemata(ctx context.Context, root string) (*schemata, error) {
 		// Every statement of impl is prepared here.
 		s.rewrite(root, "impl/store/tx.go", replace(`\.Prepare\((\w+)\)`, ".Prepare(active.SQL($1))"), true),
 		// Nobody reads these failures, and shrinking one costs more than finding it.
-		s.rewrite(root, "sim/shrink/shrink.go", replace(`(?m)^func Shrink\((\w+) .*\{$`, "$0 return $1"), true),
+		s.rewrite(root, "sim/engine/shrink/shrink.go", replace(`(?m)^func Shrink\(.*\{$`, "$0 return steps"), true),
 	)
 }
 
