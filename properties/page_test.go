@@ -24,7 +24,7 @@ func TestPageListsEveryInvariantAndLaw(t *testing.T) {
 		fmt.Fprintf(&tables, "| `%s` | %s | %s | %s |\n", id, strings.Trim(fmt.Sprint(rules), "[]"), promise, premise)
 	}
 	heading("The invariants")
-	for _, p := range properties.Table {
+	for _, p := range properties.All(properties.Strict) {
 		row(p.ID, p.Rules, p.Promise, p.Premise)
 	}
 	heading("The laws")

@@ -6,43 +6,27 @@ import (
 	"bridgecheck/model/protocol"
 )
 
-// This file holds the invariants of the table: sections T, Q and D.
+// This file holds the invariants of the table of jobs: what may be inserted, and how a row may change.
 
-func atomicOperation(c *Checker) {
-	if c.StateChanged() && !c.Abstract { // A step of the model cannot be split.
-		if c.seen(); c.Changed {
-			c.fail("one %s changed the state in two transactions", c.Op.Verb())
-		}
-	}
+var uniqueID = Invariant{ID: "unique-id", Rules: rules("Q2 T1"),
+	Promise: "A used ID or a malformed row is refused.",
+	Premise: "A client submits one.",
+	step:    refusesUsedOrMalformed,
+	// A table may turn a job away at once if dispatch would refuse it.
+	given: &Invariant{Rules: rules("Q1 Q2"),
+		Promise: "The public INSERT adds a valid job, unless its ID is used.",
+		Premise: "A client submits a used ID.",
+		step: func(c *Checker) {
+			refusesUsedOrMalformed(c)
+			op := c.submitted()
+			if op != nil && c.answered(protocol.Refused) && protocol.Find(c.Before.Jobs, op.ID) == nil && c.runnable(jobOf(op.Op, op.Payload)) {
+				c.fail("the table refused job %q, which is valid and new; does a column of its own lack a default?", op.ID)
+			}
+		},
+	},
 }
 
-func refusalChangesNothing(c *Checker) {
-	// A replica that fails its check loses its record (A4).
-	_, replica := c.Op.(*protocol.VerifyReplica)
-	if (c.answered(protocol.Refused) || c.answered(protocol.Invalid)) && !replica {
-		if c.seen(); c.StateChanged() {
-			c.fail("%s was refused, yet changed the state", c.Op.Verb())
-		}
-	}
-	if c.receipt != nil && c.receipt.Code != "" {
-		if c.seen(); c.brain || len(c.After.Events) != len(c.Before.Events) {
-			c.fail("the Brain refused job %q with %s, yet changed", c.receipt.JobID, c.receipt.Code)
-		}
-	}
-}
-
-// submitted returns the job that the operation tries to add, if any.
-func (c *Checker) submitted() *protocol.Enqueue {
-	switch op := c.Op.(type) {
-	case *protocol.Enqueue:
-		return op
-	case *protocol.Insert:
-		return &op.Enqueue
-	}
-	return nil
-}
-
-func uniqueID(c *Checker) {
+func refusesUsedOrMalformed(c *Checker) {
 	op := c.submitted()
 	if op == nil {
 		return
@@ -52,22 +36,32 @@ func uniqueID(c *Checker) {
 	if insert, ok := c.Op.(*protocol.Insert); ok {
 		malformed = malformed || !isTime(insert.CreatedAt)
 	}
-	if used || malformed {
-		if c.seen(); len(c.jobs) > 0 || c.answered(protocol.OK) {
-			c.fail("job %q was accepted, though its ID is used or its row malformed", op.ID)
-		}
+	if c.exercisedIf(used || malformed) && (len(c.changedJobs) > 0 || c.answered(protocol.OK)) {
+		c.fail("job %q was accepted, though its ID is used or its row malformed", op.ID)
 	}
 }
 
-func payloadIdentity(c *Checker) {
+var payloadIdentity = Invariant{ID: "payload-identity", Rules: rules("Q4"),
+	Promise: "A job is stored and handed out as it was sent, and never deleted.",
+	Premise: "A job's row is written.",
+	step:    keepsFixedColumns,
+	given: &Invariant{step: func(c *Checker) {
+		keepsFixedColumns(c)
+		if c.answered(protocol.Granted) && c.grantedJob(c.After) == nil {
+			c.fail("a poll handed out job %q, and there is none", c.Reply.JobID)
+		}
+	}},
+}
+
+func keepsFixedColumns(c *Checker) {
 	if len(c.After.Jobs) < len(c.Before.Jobs) {
 		c.fail("a job was deleted")
 	}
-	for _, job := range c.jobs {
-		a, b := job.before, job.after
-		c.seen()
-		if a != nil && (a.ID != b.ID || a.Seq != b.Seq || a.Op != b.Op || a.Payload != b.Payload || a.CreatedAt != b.CreatedAt) {
-			c.fail("a fixed column of job %q changed", a.ID)
+	for _, job := range c.changedJobs {
+		was, is := job.before, job.after
+		c.exercised()
+		if was != nil && (was.ID != is.ID || was.Seq != is.Seq || was.Op != is.Op || was.Payload != is.Payload || was.CreatedAt != is.CreatedAt) {
+			c.fail("a fixed column of job %q changed", was.ID)
 		}
 	}
 	if op := c.submitted(); op != nil && c.answered(protocol.OK) {
@@ -75,103 +69,105 @@ func payloadIdentity(c *Checker) {
 			c.fail("job %q was acknowledged, but is not stored as it was sent", op.ID)
 		}
 	}
-	if c.answered(protocol.Granted) {
-		if job := protocol.Find(c.After.Jobs, c.Reply.JobID); job != nil && c.Reply.Lease.Payload != job.Payload {
-			c.fail("the lease on job %q carries another payload than its row", job.ID)
+	if job := c.grantedJob(c.After); job != nil && c.Reply.Lease.Payload != job.Payload {
+		c.fail("the lease on job %q carries another payload than its row", job.ID)
+	}
+}
+
+var terminalFinal = Invariant{ID: "terminal-final", Rules: rules("Q3"),
+	Promise: "States only move forward, and a terminal row never changes.",
+	Premise: "Plain SQL, or a result under its own lease, tries to write a terminal job.",
+	step: func(c *Checker) {
+		job := c.namedJob()
+		c.exercisedIf(job != nil && terminal(job.State) && (c.plainSQL || c.Op.Verb() == "result" && c.presentsOwnLease(job)))
+		for _, job := range c.changedJobs {
+			switch was, is := job.before, job.after; {
+			case was == nil:
+			case terminal(was.State):
+				c.fail("job %q was %s and changed; it is now %s", was.ID, was.State, is.State)
+			case was.State == protocol.Ready && is.State == protocol.Complete:
+				c.fail("job %q went from READY to COMPLETE without a lease", was.ID)
+			}
 		}
-	}
+	},
+	// The operation that ends a job may write its result in a later transaction than its state.
+	given: &Invariant{
+		Promise: "States only move forward, and a terminal job keeps its state and result.",
+		step: func(c *Checker) {
+			job := c.namedJob()
+			c.exercisedIf(job != nil && terminal(job.State) && c.operation.PresentsGrantedLease)
+			for _, job := range c.changedJobs {
+				switch was, is := job.before, job.after; {
+				case was == nil || c.plainSQL:
+				case terminal(was.State) && (was.State != is.State || (was.Result != is.Result || was.Error != is.Error) && !c.operation.wrote(was.ID)):
+					c.fail("job %q was %s, and was written again as %s", was.ID, was.State, is.State)
+				case was.State == protocol.Ready && is.State == protocol.Complete:
+					c.fail("job %q went from READY to COMPLETE without a lease", was.ID)
+				case is.State != protocol.Ready && is.State != protocol.Leased && !terminal(is.State):
+					c.fail("job %q is %q, which is not a state", was.ID, is.State)
+				}
+			}
+		},
+	},
 }
 
-// target returns the job that the operation names, as it was before.
-func (c *Checker) target() *protocol.Job {
-	switch op := c.Op.(type) {
-	case *protocol.Execute:
-		return protocol.Find(c.Before.Jobs, op.JobID)
-	case *protocol.Finish:
-		return protocol.Find(c.Before.Jobs, op.JobID)
-	case *protocol.Edit:
-		return protocol.Find(c.Before.Jobs, op.ID)
-	}
-	return nil
-}
-
-func terminalFinal(c *Checker) {
-	if job := c.target(); job != nil && terminal(job.State) && (c.byHand || c.Op.Verb() == "result" && c.presentsOwnLease(job)) {
-		c.seen()
-	}
-	for _, job := range c.jobs {
-		switch a, b := job.before, job.after; {
-		case a == nil:
-		case terminal(a.State):
-			c.fail("job %q was %s and changed; it is now %s", a.ID, a.State, b.State)
-		case a.State == protocol.Ready && b.State == protocol.Complete:
-			c.fail("job %q went from READY to COMPLETE without a lease", a.ID)
+var consistentRows = Invariant{ID: "consistent-rows", Rules: rules("Q3 T1"),
+	Promise: "A row's columns agree with its state, and its times are the operation's, in UTC.",
+	Premise: "The bridge writes a row.",
+	step: func(c *Checker) {
+		if c.plainSQL {
+			return
 		}
-	}
-}
-
-func consistentRows(c *Checker) {
-	if c.byHand {
-		return
-	}
-	for _, job := range c.jobs {
-		c.seen()
-		if problem := contradiction(job.before, job.after); problem != "" {
-			c.fail("job %q is %s but %s", job.after.ID, job.after.State, problem)
-		} else if !c.auditing() && (job.after.UpdatedAt != c.Now || job.before == nil && job.after.CreatedAt != c.Now) {
-			c.fail("job %q changed at %s, but its times say %s", job.after.ID, c.Now, job.after.UpdatedAt)
+		for _, job := range c.changedJobs {
+			if c.requireConsistent(job) && (job.after.UpdatedAt != c.Now || job.before == nil && job.after.CreatedAt != c.Now) {
+				c.fail("job %q changed at %s, but its times say %s", job.after.ID, c.Now, job.after.UpdatedAt)
+			}
 		}
-	}
+	},
+	snapshot: &Invariant{Rules: rules("Q3"),
+		Promise: "A row's columns agree with its state.",
+		Premise: "The file has a row that it applies to.",
+		step: func(c *Checker) {
+			for _, job := range c.changedJobs {
+				c.requireConsistent(job)
+			}
+		},
+	},
 }
 
-// contradiction returns what is wrong with the row b, which was a. Plain SQL
-// may have left anything in a, so only a new row must be free of leftovers.
-func contradiction(a, b *protocol.Job) string {
-	failed := b.Error != "" || b.Code != ""
+// requireConsistent fails, and returns false, if the columns of a row contradict its state.
+func (c *Checker) requireConsistent(job change[protocol.Job]) bool {
+	c.exercised()
+	problem := contradiction(job.before, job.after)
+	if problem != "" {
+		c.fail("job %q is %s but %s", job.after.ID, job.after.State, problem)
+	}
+	return problem == ""
+}
+
+// contradiction returns what is wrong with a row. Plain SQL may have left
+// anything in the row as it was, so only a new row must be free of leftovers.
+func contradiction(was, is *protocol.Job) string {
+	failed := is.Error != "" || is.Code != ""
 	switch {
-	case b.State != protocol.Ready && b.State != protocol.Leased && !terminal(b.State):
+	case is.State != protocol.Ready && is.State != protocol.Leased && !terminal(is.State):
 		return "that is not a state"
-	case b.State == protocol.Leased && (b.Owner == "" || b.ExpiresAt == 0):
+	case is.State == protocol.Leased && (is.Owner == "" || is.ExpiresAt == 0):
 		return "has no lease owner or no expiry"
-	case b.State == protocol.Complete && b.Result == "":
+	case is.State == protocol.Complete && is.Result == "":
 		return "has no result"
-	case b.State == protocol.Failed && !failed:
+	case is.State == protocol.Failed && !failed:
 		return "has no error"
-	case a != nil && terminal(b.State) && (a.Owner != b.Owner || a.ExpiresAt != b.ExpiresAt):
+	case was != nil && terminal(is.State) && (was.Owner != is.Owner || was.ExpiresAt != is.ExpiresAt):
 		return "did not keep its lease columns"
-	case a != nil:
+	case was != nil:
 		return ""
-	case b.State == protocol.Ready && (b.Owner != "" || b.ExpiresAt != 0):
+	case is.State == protocol.Ready && (is.Owner != "" || is.ExpiresAt != 0):
 		return "has lease columns"
-	case b.State != protocol.Failed && failed:
+	case is.State != protocol.Failed && failed:
 		return "has an error"
-	case !terminal(b.State) && b.Result != "":
+	case !terminal(is.State) && is.Result != "":
 		return "has a result"
 	}
 	return ""
-}
-
-func invalidNeverRuns(c *Checker) {
-	for _, job := range c.taken {
-		code := c.refusal(job, c.Before.Control)
-		if code != "" {
-			c.seen()
-		}
-		if job.State == protocol.Leased && code != "" {
-			c.fail("job %q was leased, but dispatch must refuse it with %s", job.ID, code)
-		} else if job.State == protocol.Failed && job.Code != code {
-			c.fail("job %q was rejected with %s, but dispatch gives %q", job.ID, job.Code, code)
-		}
-	}
-	for _, job := range c.jobs {
-		if job.after.State != protocol.Complete || c.byHand {
-			continue
-		}
-		if c.auditing() {
-			c.seen()
-		}
-		if code := c.refusal(job.after, anyAuthority); code != "" {
-			c.fail("job %q is COMPLETE, but dispatch must refuse it with %s", job.after.ID, code)
-		}
-	}
 }

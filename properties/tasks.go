@@ -6,7 +6,209 @@ import (
 	"bridgecheck/model/protocol"
 )
 
-// This file holds the invariants of tasks: B3 to B5.
+// This file holds the invariants of the Brain's tasks: who gets one, for how long, and who may commit it.
+
+var generationGuard = Invariant{ID: "generation-guard", Rules: rules("B3"), Needs: protocol.HasBrain,
+	Promise: "A task is committed once, at the current generation, on valid guards.",
+	Premise: "A holder commits at another generation, or on an invalid guard.",
+	step: func(c *Checker) {
+		c.exercisedIf(c.refusedWith(protocol.CodeStaleWrite) || c.refusedWith(protocol.CodeGuardInvalid))
+		for _, task := range c.changedTasks {
+			switch was := task.before; {
+			case was != nil && was.State == protocol.TaskDone:
+				c.fail("task %q was DONE and changed", was.ID)
+			case task.after.State != protocol.TaskDone:
+			case was == nil || !c.succeeded(protocol.CmdCommit) || c.command.flag("--task") != was.ID:
+				c.fail("task %q became DONE without a commit", task.after.ID)
+			default:
+				expected, current := c.command.number("--expected-workstream-generation"), generationOf(c.Before, was.Workstream)
+				if expected != current {
+					c.fail("task %q was committed against generation %d, while %q was at %d", was.ID, expected, was.Workstream, current)
+				}
+				if guard, found := invalidFact(c.Before, was.Guards); found {
+					c.fail("task %q was committed on the invalid guard %q", was.ID, guard)
+				}
+			}
+		}
+	},
+}
+
+var noTaskResurrection = Invariant{ID: "no-task-resurrection", Rules: rules("B5 T2"), Needs: protocol.HasBrain,
+	Promise: "A task lease serves only its holder, at its generation, until it expires.",
+	Premise: "A command presents a task lease that is lost or expired.",
+	step: func(c *Checker) {
+		c.exercisedIf(c.refusedWith(protocol.CodeTaskLeaseExpired) || c.refusedWith(protocol.CodeTaskLeaseLost))
+		if c.succeeded(protocol.CmdRenewLease) || c.succeeded(protocol.CmdCommit) ||
+			c.succeeded(protocol.CmdCheckpoint) || c.succeeded(protocol.CmdDelegateTask) {
+			id, agent, generation := c.command.flag("--task"), c.command.flag("--agent"), c.command.number("--lease-generation")
+			task := protocol.Find(c.Before.Tasks, id)
+			if task == nil || task.State != protocol.TaskLeased || task.Holder != agent || task.LeaseGeneration != generation {
+				c.fail("%s by %q was honoured without lease generation %d of task %q", c.command.name, agent, generation, id)
+			} else if task.ExpiresAt <= c.Now {
+				c.fail("%s was honoured at %s; the lease on task %q expired at %s", c.command.name, c.Now, id, task.ExpiresAt)
+			}
+		}
+		for _, task := range c.changedTasks {
+			was, is := task.before, task.after
+			switch claimed := was != nil && was.State != protocol.TaskLeased && is.State == protocol.TaskLeased; {
+			case was == nil:
+			case claimed && is.LeaseGeneration <= was.LeaseGeneration, !claimed && is.LeaseGeneration != was.LeaseGeneration:
+				c.fail("task %q went from %s to %s, and its lease generation from %d to %d", was.ID, was.State, is.State, was.LeaseGeneration, is.LeaseGeneration)
+			case !claimed && is.State == protocol.TaskLeased && is.ExpiresAt != was.ExpiresAt &&
+				(is.ExpiresAt < was.ExpiresAt || !c.succeeded(protocol.CmdRenewLease)):
+				c.fail("the lease on task %q moved from %s to %s", was.ID, was.ExpiresAt, is.ExpiresAt)
+			}
+		}
+	},
+}
+
+var exactRecovery = Invariant{ID: "exact-recovery", Rules: rules("B5"), Needs: protocol.HasBrain,
+	Promise: "recover-stale frees the expired task leases, and touches nothing else.",
+	Premise: "It runs while a task lease has expired.",
+	step: onSuccessOf(protocol.CmdRecoverStale, func(c *Checker) {
+		for was, is := range pairedRows(c.Before.Tasks, c.After.Tasks) {
+			stale := was.State == protocol.TaskLeased && was.ExpiresAt <= c.Now
+			if c.exercisedIf(stale) && is.State != protocol.TaskFree {
+				c.fail("recover-stale left task %q %s; its lease expired at %s", was.ID, is.State, was.ExpiresAt)
+			} else if !stale && *was != *is {
+				c.fail("recover-stale changed task %q, which had no expired lease", was.ID)
+			}
+		}
+	}),
+}
+
+var oneHolder = Invariant{ID: "one-holder", Rules: rules("B4"), Needs: protocol.HasBrain,
+	Promise: "A task and a write resource have one holder, and an agent has one task.",
+	Premise: "A task lease stands between a claim and a task of its workstream.",
+	step: func(c *Checker) {
+		c.exercisedIf((c.succeeded(protocol.CmdClaim) || c.refusedWith(protocol.CodeAgentHoldsTask)) && c.claimMeetsHolder())
+		for _, task := range c.changedTasks {
+			was, is := task.before, task.after
+			if is.State != protocol.TaskLeased {
+				continue
+			}
+			if was != nil && was.State == protocol.TaskLeased && was.Holder != is.Holder {
+				c.fail("task %q passed from %q to %q without being freed", is.ID, was.Holder, is.Holder)
+			}
+			for other := range each(c.After.Tasks) {
+				switch {
+				case other == is || other.State != protocol.TaskLeased:
+				case other.Holder == is.Holder:
+					c.fail("agent %q holds both %q and %q", is.Holder, other.ID, is.ID)
+				case overlap(other.Writes, is.Writes):
+					c.fail("tasks %q and %q are both LEASED, and share a write resource", other.ID, is.ID)
+				}
+			}
+		}
+	},
+}
+
+// claimMeetsHolder reports whether a task lease stands between the claim that was executed and a task.
+func (c *Checker) claimMeetsHolder() bool {
+	agent := protocol.Find(c.Before.Agents, c.command.flag("--agent"))
+	for i := 0; agent != nil && i < len(c.Before.Tasks); i++ {
+		held := &c.Before.Tasks[i]
+		if held.State != protocol.TaskLeased {
+			continue
+		}
+		if held.Workstream == agent.Workstream && held.Holder != agent.ID || slices.ContainsFunc(c.Before.Tasks, func(task protocol.Task) bool {
+			return task.State == protocol.TaskFree && task.Workstream == agent.Workstream && (held.Holder == agent.ID || overlap(held.Writes, task.Writes))
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
+var bestReadyTask = Invariant{ID: "best-ready-task", Rules: rules("B4"), Needs: protocol.HasBrain,
+	Promise: "A claim gets the best task that is ready for the agent, if there is one.",
+	Premise: "A claim succeeds while a task is FREE.",
+	step: onSuccessOf(protocol.CmdClaim, func(c *Checker) {
+		c.exercisedIf(slices.ContainsFunc(c.Before.Tasks, func(task protocol.Task) bool { return task.State == protocol.TaskFree }))
+		agent := protocol.Find(c.Before.Agents, c.command.flag("--agent"))
+		if agent == nil {
+			c.fail("a claim succeeded for an agent that is not registered")
+			return
+		}
+		var got *protocol.Task
+		if len(c.changedTasks) > 0 && c.changedTasks[0].before != nil {
+			got = c.changedTasks[0].before
+			if why := c.unready(got, agent); why != "" {
+				c.fail("agent %q got task %q, though %s", agent.ID, got.ID, why)
+			}
+		}
+		earlier := true // Whether the task was created before the one that the agent got.
+		for task := range each(c.Before.Tasks) {
+			earlier = earlier && task != got
+			if (got == nil || task.Value > got.Value || task.Value == got.Value && earlier) && c.unready(task, agent) == "" {
+				c.fail("the claim of agent %q passed over the ready task %q", agent.ID, task.ID)
+			}
+		}
+	}),
+}
+
+// unready returns why the agent could not have claimed the task, or nothing.
+func (c *Checker) unready(task *protocol.Task, agent *protocol.Agent) string {
+	if task.State != protocol.TaskFree || task.Workstream != agent.Workstream {
+		return "it is not FREE in the agent's workstream"
+	}
+	if _, found := invalidFact(c.Before, task.Guards); found {
+		return "a guard is invalid"
+	}
+	for capability := range task.Requires.All() {
+		if !agent.Capabilities.Has(capability) {
+			return "the agent lacks a capability"
+		}
+	}
+	for other := range each(c.Before.Tasks) {
+		if other.State != protocol.TaskDone && task.DependsOn.Has(other.ID) {
+			return "a dependency is not DONE"
+		}
+		if other.State == protocol.TaskLeased && overlap(other.Writes, task.Writes) {
+			return "a write resource is taken"
+		}
+	}
+	return ""
+}
+
+var blocksFollowGuards = Invariant{ID: "blocks-follow-guards", Rules: rules("B4"), Needs: protocol.HasBrain,
+	Promise: "After reconciling, an unfinished task is BLOCKED exactly if a guard is invalid.",
+	Premise: "Reconciling meets an unfinished task with an invalid guard.",
+	step: onSuccessOf(protocol.CmdReconcileCausalBlocks, func(c *Checker) {
+		for task := range each(c.After.Tasks) {
+			_, unsound := invalidFact(c.After, task.Guards)
+			c.exercisedIf(unsound && task.State != protocol.TaskDone)
+			if task.State != protocol.TaskDone && unsound != (task.State == protocol.TaskBlocked) {
+				c.fail("after reconciling, task %q is %s, which its guards do not warrant", task.ID, task.State)
+			}
+		}
+	}),
+}
+
+var acyclicTasks = Invariant{ID: "acyclic-tasks", Rules: rules("B1"), Needs: protocol.HasBrain,
+	Promise: "Dependencies exist, and form no cycle.",
+	Premise: "A command names a dependency that is missing, or that would close a cycle.",
+	step: func(c *Checker) {
+		c.exercisedIf(c.refusedWith(protocol.CodeDependencyCycle) || c.refusedWith(protocol.CodeUnknownTask) && c.command.name == protocol.CmdEnsureTask)
+		for _, task := range c.changedTasks {
+			if is := task.after; is.DependsOn != "" && (task.before == nil || task.before.DependsOn != is.DependsOn) {
+				reached := is.DependsOn.List()
+				for i := 0; i < len(reached); i++ {
+					next := protocol.Find(c.After.Tasks, reached[i])
+					if next == nil || next == is {
+						c.fail("task %q depends on %q, which is missing or itself", is.ID, reached[i])
+						return
+					}
+					for id := range next.DependsOn.All() {
+						if !slices.Contains(reached, id) {
+							reached = append(reached, id)
+						}
+					}
+				}
+			}
+		}
+	},
+}
 
 func generationOf(s *protocol.State, workstream string) int64 {
 	if row := protocol.Find(s.Workstreams, workstream); row != nil {
@@ -25,76 +227,6 @@ func invalidFact(s *protocol.State, set protocol.Set) (string, bool) {
 	return "", false
 }
 
-func generationGuard(c *Checker) {
-	if c.receipt != nil && (c.receipt.Code == protocol.CodeStaleWrite || c.receipt.Code == protocol.CodeGuardInvalid) {
-		c.seen()
-	}
-	for _, task := range c.tasks {
-		a := task.before
-		switch {
-		case a != nil && a.State == protocol.TaskDone:
-			c.fail("task %q was DONE and changed", a.ID)
-		case task.after.State != protocol.TaskDone:
-		case a == nil || !c.succeeded(protocol.CmdCommit) || c.ran.flag("--task") != a.ID:
-			c.fail("task %q became DONE without a commit", task.after.ID)
-		default:
-			expected, current := c.ran.number("--expected-workstream-generation"), generationOf(c.Before, a.Workstream)
-			if expected != current {
-				c.fail("task %q was committed against generation %d, while %q was at %d", a.ID, expected, a.Workstream, current)
-			}
-			if guard, found := invalidFact(c.Before, a.Guards); found {
-				c.fail("task %q was committed on the invalid guard %q", a.ID, guard)
-			}
-		}
-	}
-}
-
-func noTaskResurrection(c *Checker) {
-	if c.receipt != nil && (c.receipt.Code == protocol.CodeTaskLeaseExpired || c.receipt.Code == protocol.CodeTaskLeaseLost) {
-		c.seen()
-	}
-	if c.succeeded(protocol.CmdRenewLease) || c.succeeded(protocol.CmdCommit) ||
-		c.succeeded(protocol.CmdCheckpoint) || c.succeeded(protocol.CmdDelegateTask) {
-		id, agent, generation := c.ran.flag("--task"), c.ran.flag("--agent"), c.ran.number("--lease-generation")
-		task := protocol.Find(c.Before.Tasks, id)
-		if task == nil || task.State != protocol.TaskLeased || task.Holder != agent || task.LeaseGeneration != generation {
-			c.fail("%s by %q was honoured without lease generation %d of task %q", c.ran.command, agent, generation, id)
-		} else if task.ExpiresAt <= c.Now {
-			c.fail("%s was honoured at %s; the lease on task %q expired at %s", c.ran.command, c.Now, id, task.ExpiresAt)
-		}
-	}
-	for _, task := range c.tasks {
-		a, b := task.before, task.after
-		if a == nil {
-			continue
-		}
-		switch claimed := a.State != protocol.TaskLeased && b.State == protocol.TaskLeased; {
-		case claimed && b.LeaseGeneration <= a.LeaseGeneration, !claimed && b.LeaseGeneration != a.LeaseGeneration:
-			c.fail("task %q went from %s to %s, and its lease generation from %d to %d", a.ID, a.State, b.State, a.LeaseGeneration, b.LeaseGeneration)
-		case !claimed && b.State == protocol.TaskLeased && b.ExpiresAt != a.ExpiresAt &&
-			(b.ExpiresAt < a.ExpiresAt || !c.succeeded(protocol.CmdRenewLease)):
-			c.fail("the lease on task %q moved from %s to %s", a.ID, a.ExpiresAt, b.ExpiresAt)
-		}
-	}
-}
-
-func exactRecovery(c *Checker) {
-	if !c.succeeded(protocol.CmdRecoverStale) {
-		return
-	}
-	for a, b := range both(c.Before.Tasks, c.After.Tasks) {
-		stale := a.State == protocol.TaskLeased && a.ExpiresAt <= c.Now
-		if stale {
-			c.seen()
-		}
-		if stale && b.State != protocol.TaskFree {
-			c.fail("recover-stale left task %q %s; its lease expired at %s", a.ID, b.State, a.ExpiresAt)
-		} else if !stale && *a != *b {
-			c.fail("recover-stale changed task %q, which had no expired lease", a.ID)
-		}
-	}
-}
-
 func overlap(a, b protocol.Set) bool {
 	for member := range a.All() {
 		if b.Has(member) {
@@ -102,143 +234,4 @@ func overlap(a, b protocol.Set) bool {
 		}
 	}
 	return false
-}
-
-// claimMeetsHolder reports whether a claim was executed that only a task lease kept from a task.
-func (c *Checker) claimMeetsHolder() bool {
-	var agent *protocol.Agent
-	if c.answers == protocol.CmdClaim {
-		agent = protocol.Find(c.Before.Agents, c.read(protocol.Find(c.After.Jobs, c.receipt.JobID)).flag("--agent"))
-	}
-	for i := 0; agent != nil && i < len(c.Before.Tasks); i++ {
-		held := &c.Before.Tasks[i]
-		if held.State != protocol.TaskLeased {
-			continue
-		}
-		if held.Workstream == agent.Workstream && held.Holder != agent.ID || slices.ContainsFunc(c.Before.Tasks, func(task protocol.Task) bool {
-			return task.State == protocol.TaskFree && task.Workstream == agent.Workstream && (held.Holder == agent.ID || overlap(held.Writes, task.Writes))
-		}) {
-			return true
-		}
-	}
-	return false
-}
-
-func oneHolder(c *Checker) {
-	if (c.succeeded(protocol.CmdClaim) || c.receipt != nil && c.receipt.Code == protocol.CodeAgentHoldsTask) && c.claimMeetsHolder() {
-		c.seen()
-	}
-	for _, task := range c.tasks {
-		a, b := task.before, task.after
-		if b.State != protocol.TaskLeased {
-			continue
-		}
-		if a != nil && a.State == protocol.TaskLeased && a.Holder != b.Holder {
-			c.fail("task %q passed from %q to %q without being freed", b.ID, a.Holder, b.Holder)
-		}
-		for i := range c.After.Tasks {
-			other := &c.After.Tasks[i]
-			if other == b || other.State != protocol.TaskLeased {
-				continue
-			}
-			if other.Holder == b.Holder {
-				c.fail("agent %q holds both %q and %q", b.Holder, other.ID, b.ID)
-			} else if overlap(other.Writes, b.Writes) {
-				c.fail("tasks %q and %q are both LEASED, and share a write resource", other.ID, b.ID)
-			}
-		}
-	}
-}
-
-// unready returns why the agent could not have claimed the task, or nothing.
-func (c *Checker) unready(task *protocol.Task, agent *protocol.Agent) string {
-	if task.State != protocol.TaskFree || task.Workstream != agent.Workstream {
-		return "it is not FREE in the agent's workstream"
-	}
-	if _, found := invalidFact(c.Before, task.Guards); found {
-		return "a guard is invalid"
-	}
-	for capability := range task.Requires.All() {
-		if !agent.Capabilities.Has(capability) {
-			return "the agent lacks a capability"
-		}
-	}
-	for i := range c.Before.Tasks {
-		other := &c.Before.Tasks[i]
-		if other.State != protocol.TaskDone && task.DependsOn.Has(other.ID) {
-			return "a dependency is not DONE"
-		}
-		if other.State == protocol.TaskLeased && overlap(other.Writes, task.Writes) {
-			return "a write resource is taken"
-		}
-	}
-	return ""
-}
-
-func bestReadyTask(c *Checker) {
-	if !c.succeeded(protocol.CmdClaim) {
-		return
-	}
-	if slices.ContainsFunc(c.Before.Tasks, func(task protocol.Task) bool { return task.State == protocol.TaskFree }) {
-		c.seen()
-	}
-	agent := protocol.Find(c.Before.Agents, c.ran.flag("--agent"))
-	if agent == nil {
-		c.fail("a claim succeeded for an agent that is not registered")
-		return
-	}
-	var got *protocol.Task
-	if len(c.tasks) > 0 && c.tasks[0].before != nil {
-		got = c.tasks[0].before
-		if why := c.unready(got, agent); why != "" {
-			c.fail("agent %q got task %q, though %s", agent.ID, got.ID, why)
-		}
-	}
-	earlier := true // Whether the task was created before the one that the agent got.
-	for i := range c.Before.Tasks {
-		task := &c.Before.Tasks[i]
-		earlier = earlier && task != got
-		if (got == nil || task.Value > got.Value || task.Value == got.Value && earlier) && c.unready(task, agent) == "" {
-			c.fail("the claim of agent %q passed over the ready task %q", agent.ID, task.ID)
-		}
-	}
-}
-
-func blocksFollowGuards(c *Checker) {
-	if !c.succeeded(protocol.CmdReconcileCausalBlocks) {
-		return
-	}
-	for i := range c.After.Tasks {
-		task := &c.After.Tasks[i]
-		_, unsound := invalidFact(c.After, task.Guards)
-		if unsound && task.State != protocol.TaskDone {
-			c.seen()
-		}
-		if task.State != protocol.TaskDone && unsound != (task.State == protocol.TaskBlocked) {
-			c.fail("after reconciling, task %q is %s, which its guards do not warrant", task.ID, task.State)
-		}
-	}
-}
-
-func acyclicTasks(c *Checker) {
-	if c.receipt != nil && (c.receipt.Code == protocol.CodeDependencyCycle || c.receipt.Code == protocol.CodeUnknownTask && c.answers == protocol.CmdEnsureTask) {
-		c.seen()
-	}
-	for _, task := range c.tasks {
-		if b := task.after; b.DependsOn != "" && (task.before == nil || task.before.DependsOn != b.DependsOn) {
-			reached := b.DependsOn.List()
-			for i := 0; i < len(reached); i++ {
-				next := protocol.Find(c.After.Tasks, reached[i])
-				if next == nil || next == b {
-					c.fail("task %q depends on %q, which is missing or itself", b.ID, reached[i])
-					return
-				}
-				for id := range next.DependsOn.All() {
-					if !slices.Contains(reached, id) {
-						reached = append(reached, id)
-					}
-				}
-			}
-		}
-	}
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"strings"
 
+	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
@@ -23,15 +24,18 @@ type Subject struct {
 	Strict bool     // Whether to hold it to our choices, and to the model.
 }
 
-// Scope is how much of the protocol the subject is held to.
-func (s Subject) Scope() properties.Scope {
-	switch {
-	case s.Target == nil:
-		return properties.Whole
-	case s.Strict:
-		return properties.Strict
+// Invariants returns those that judge the subject, each in the form that it is held to.
+func (s Subject) Invariants() []properties.Invariant { return s.selection().Invariants(s.abilities()) }
+
+func (s Subject) selection() properties.Selection {
+	return properties.Selection{Strict: s.Strict || s.Target == nil, Only: s.Only}
+}
+
+func (s Subject) abilities() protocol.Abilities {
+	if s.Target == nil {
+		return protocol.HasEverything
 	}
-	return properties.Given
+	return target.Abilities
 }
 
 // Grammar reads the subject's scenarios.
@@ -68,7 +72,7 @@ type protocolSuite struct{ Subject }
 
 func (s protocolSuite) Describe() engine.Description {
 	d := engine.Description{
-		Record: reports.Run{Only: s.Only, Scope: s.Scope().Summary(), NotChecked: s.Scope().Omissions()},
+		Record: reports.Run{Only: s.Only, Scope: s.selection().Summary(s.abilities()), NotChecked: s.selection().Omissions(s.abilities())},
 		Flags:  s.words(), Grammar: bridge.Grammar, Shrinking: bridge.Shrinking, Source: world.Source,
 	}
 	if s.Target == nil {
@@ -93,5 +97,5 @@ func (s protocolSuite) Open() (_ engine.Simulation, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return bridge.New(subject, s.Scope(), s.Only...), nil
+	return bridge.New(subject, s.selection()), nil
 }

@@ -37,9 +37,9 @@ func (s subject) resolve() (resolved sim.Subject, err error) {
 		return resolved, errors.New("--strict goes with --val or --target; the built-in bridge is always held to every rule")
 	}
 	for _, id := range s.Only {
-		if properties.Index(id) < 0 && !laws.Exists(id) {
+		if !properties.Has(properties.All(properties.Strict), id) && !laws.Exists(id) {
 			return resolved, fmt.Errorf("--only: there is no invariant %q; a check prints their names", id)
-		} else if !resolved.Scope().Covers(id) {
+		} else if resolved.Target != nil && !properties.Has(resolved.Invariants(), id) {
 			return resolved, fmt.Errorf("--only: %s does not apply to this target; a check prints the names of those that do", id)
 		}
 	}

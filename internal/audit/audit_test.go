@@ -75,7 +75,7 @@ func TestItClaimsOnlyWhatRowsShow(t *testing.T) {
 	var got []string
 	for _, p := range audited(t, "testdata/stuck.sql").Properties {
 		got = append(got, fmt.Sprint(p.ID, p.Rules))
-		if slices.ContainsFunc(properties.Table, func(whole properties.Property) bool { return whole.Promise == p.Promise }) {
+		if slices.ContainsFunc(properties.All(properties.Strict), func(whole properties.Invariant) bool { return whole.Promise == p.Promise }) {
 			t.Errorf("%s promises all that it does in the simulator, which has a history", p.ID)
 		}
 	}

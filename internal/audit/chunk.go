@@ -24,8 +24,8 @@ func (c *chunk) start(control protocol.Control, now protocol.Time) {
 	c.done = make(chan struct{})
 	go func() {
 		defer close(c.done)
-		c.checker = properties.NewChecker(rowInvariants()...)
-		c.found = c.checker.Audit(&protocol.State{Jobs: c.jobs}, now)
+		c.checker = newChecker(false)
+		c.found = c.checker.CheckSnapshot(&protocol.State{Jobs: c.jobs}, now)
 		c.condense(control)
 	}()
 }

@@ -8,7 +8,6 @@ import (
 
 	"bridgecheck/model"
 	"bridgecheck/model/protocol"
-	"bridgecheck/properties"
 )
 
 // queue is what an audit remembers of a file.
@@ -104,8 +103,8 @@ func (q *queue) settle() {
 func (q *queue) checkLeases() {
 	for start := 0; start < len(q.active); start += chunkRows {
 		chunk := q.active[start:min(start+chunkRows+1, len(q.active))]
-		checker := properties.NewChecker(singleFlight)
-		q.tally.add(checker, checker.Audit(&protocol.State{Jobs: chunk}, q.now))
+		checker := newChecker(true)
+		q.tally.add(checker, checker.CheckSnapshot(&protocol.State{Jobs: chunk}, q.now))
 		if start > 0 && chunk[0].Owner != "" {
 			q.tally.of(singleFlight).Exercised-- // The chunk before counted this lease.
 		}

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,15 +52,8 @@ const (
 	soundKeys     = "ids-and-priorities"
 )
 
-// singleFlight is the one stateless invariant that compares rows. The others judge each alone.
+// singleFlight is the one invariant of a snapshot that compares rows. The others judge each alone.
 const singleFlight = "single-flight"
-
-// promises are the parts of the simulator's that one moment can show.
-var promises = map[string]string{
-	singleFlight:         "No worker ID has two active leases.",
-	"invalid-never-runs": "No COMPLETE job is one that dispatch refuses under every writer.",
-	"consistent-rows":    "A row's columns agree with its state.",
-}
 
 // score is how an invariant has fared.
 type score struct {
@@ -73,15 +65,8 @@ type tally []*score
 
 func newTally() tally {
 	var t tally
-	for _, p := range properties.Table {
-		if !p.Stateless {
-			continue
-		}
-		// No row records who the writer was when a job ran (D5), or when an operation really took place (T1).
-		rules := slices.DeleteFunc(slices.Clone(p.Rules), func(rule protocol.RuleID) bool { return rule == "D5" || rule == "T1" })
-		t = append(t, &score{Property: reports.Property{
-			ID: p.ID, Rules: rules, Promise: cmp.Or(promises[p.ID], p.Promise), Premise: "The file has a row that it applies to.",
-		}})
+	for _, i := range properties.All(properties.Snapshot) {
+		t = append(t, &score{Property: reports.Property{ID: i.ID, Rules: i.Rules, Promise: i.Promise, Premise: i.Premise}})
 	}
 	return append(t,
 		&score{Property: reports.Property{ID: readableTimes, Rules: []protocol.RuleID{"T1"},
@@ -95,22 +80,17 @@ func (t tally) of(id string) *score {
 	return t[slices.IndexFunc(t, func(s *score) bool { return s.ID == id })]
 }
 
-// rowInvariants names the invariants that can be applied to a few rows at a time.
-func rowInvariants() (ids []string) {
-	for _, p := range properties.Table {
-		if p.Stateless && p.ID != singleFlight {
-			ids = append(ids, p.ID)
-		}
-	}
-	return ids
+// newChecker returns a checker of the invariant that compares rows, or of those that judge each row alone.
+func newChecker(comparesRows bool) *properties.Checker {
+	return properties.NewChecker(slices.DeleteFunc(properties.All(properties.Snapshot), func(i properties.Invariant) bool {
+		return (i.ID == singleFlight) != comparesRows
+	}))
 }
 
 // add takes in what a checker found on its one use.
 func (t tally) add(checker *properties.Checker, found []properties.Violation) {
-	for i, count := range checker.Exercised {
-		if count > 0 {
-			t.of(properties.Table[i].ID).Exercised += count
-		}
+	for _, count := range checker.TakeCounts() {
+		t.of(count.ID).Exercised += count.Exercised
 	}
 	for _, violation := range found {
 		t.of(violation.Property).violations.add(func() string { return violation.Message })

@@ -270,7 +270,7 @@ func (h *Hunt) requireEveryInvariant() {
 		h.run.NotChecked = append(h.run.NotChecked, "the other planted bugs, and whether every invariant catches one alone")
 		return
 	}
-	for _, property := range properties.Table {
+	for _, property := range properties.All(properties.Strict) {
 		if !slices.ContainsFunc(h.run.Bugs, func(bug reports.Bug) bool { return slices.Contains(bug.Alone, property.ID) }) {
 			h.problem("%s catches no bug alone", property.ID)
 		}

@@ -72,7 +72,7 @@ func TestAStalePatchStopsTheHuntAndLeavesNoVerdict(t *testing.T) {
 
 func TestAnInvariantThatCatchesNothingAloneIsAProblem(t *testing.T) {
 	bug := reports.Bug{CaughtBy: "single-flight"}
-	for _, property := range properties.Table {
+	for _, property := range properties.All(properties.Strict) {
 		if property.ID != "single-flight" {
 			bug.Alone = append(bug.Alone, property.ID)
 		}

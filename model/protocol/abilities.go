@@ -14,6 +14,9 @@ const (
 	// HasRemoteSQL says that it sends its SQL over a network. An operation may then be many
 	// transactions, with other actors in between, and a transaction may be sent twice.
 	HasRemoteSQL
+
+	// HasEverything is every part of the protocol, as the built-in bridge has them.
+	HasEverything = HasBrain | HasHeartbeats | HasAuthority | HasReplicas | HasClient
 )
 
 // Has reports whether a includes every one of the others.

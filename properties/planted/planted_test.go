@@ -45,14 +45,14 @@ func TestEveryRuleAndInvariantHasABug(t *testing.T) {
 			t.Errorf("no bug breaks %s", rule.ID)
 		}
 	}
-	for _, property := range properties.Table {
+	for _, property := range properties.All(properties.Strict) {
 		if !slices.ContainsFunc(bugs, func(bug Bug) bool { return slices.Contains(bug.Alone, property.ID) }) {
 			t.Errorf("no bug is marked \"alone %s\"", property.ID)
 		}
 	}
 	for _, bug := range bugs {
 		if !slices.ContainsFunc(protocol.Rules, func(rule protocol.Rule) bool { return rule.ID == bug.Rule }) ||
-			slices.ContainsFunc(bug.Alone, func(id string) bool { return properties.Index(id) < 0 }) {
+			slices.ContainsFunc(bug.Alone, func(id string) bool { return !properties.Has(properties.All(properties.Strict), id) }) {
 			t.Errorf("%s names a rule or an invariant that does not exist", bug.Name)
 		}
 	}

@@ -137,7 +137,7 @@ func (s *Simulation) playWithoutHeartbeats() {
 			steps[i].Expect = nil // These may be about a heartbeat.
 		}
 	}
-	s.Checker.Exercised[properties.Index(properties.HeartbeatNoAuthority)]++
+	s.Checker.AddExercised(properties.HeartbeatNoAuthority, 1)
 	if !s.HasSameReplies(steps) {
 		s.FailAtEnding(properties.HeartbeatNoAuthority, "without its heartbeats, this run has other outcomes")
 	}

@@ -17,7 +17,7 @@ import (
 func (s *Simulation) CheckLaws(seed uint64, mode engine.Mode, record *reports.Run) (broken []engine.Outcome) {
 	s.Reset() // No actor of the last run may stay paused on the subject.
 	// With the model or the invariants on, they would speak first, and no law would be put to the test.
-	unjudged := New(s.subject, properties.Whole, properties.Expectations)
+	unjudged := New(s.subject, properties.Selection{Strict: true, Only: []string{properties.Expectations}})
 	defer unjudged.World.Close()
 	unjudged.Mode = mode
 	holds := func(moves []laws.Move) bool {

@@ -58,7 +58,7 @@ func on(t testing.TB, bug skewed, only ...string) *bridge.Simulation {
 	if bug.System, err = seam.NewBridge(); err != nil {
 		t.Fatal(err)
 	}
-	s := bridge.New(bug, properties.Whole, only...)
+	s := bridge.New(bug, properties.Selection{Strict: true, Only: only})
 	t.Cleanup(s.Close)
 	return s
 }

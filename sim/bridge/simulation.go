@@ -22,10 +22,10 @@ type Simulation struct {
 	syntax  scenarios.Syntax // Scratch memory.
 }
 
-// New returns a simulation that checks the named invariants, or all that apply if there are none. Closing it closes the subject.
-func New(subject seam.System, scope properties.Scope, only ...string) *Simulation {
-	s := &Simulation{subject: subject, only: only}
-	s.World = world.New(subject, s.perform, scope, only...)
+// New returns a simulation that checks the selected invariants. Closing it closes the subject.
+func New(subject seam.System, selection properties.Selection) *Simulation {
+	s := &Simulation{subject: subject, only: selection.Only}
+	s.World = world.New(subject, s.perform, selection)
 	return s
 }
 

@@ -39,7 +39,7 @@ func play(t *testing.T, system faulty, text string, only ...string) *bridge.Simu
 	if system.Bridge, err = seam.NewBridge(); err != nil {
 		t.Fatal(err)
 	}
-	w := bridge.New(system, properties.Whole, only...)
+	w := bridge.New(system, properties.Selection{Strict: true, Only: only})
 	t.Cleanup(w.Close)
 	w.Play(bridgetest.Steps(t, text), engine.Mode{Trace: true})
 	return w

@@ -42,7 +42,7 @@ func run(ctx context.Context, options Options, system seam.System, newModel func
 	began := time.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, options.Time, errTime)
 	defer cancel()
-	w := bridge.New(system, properties.Whole)
+	w := bridge.New(system, properties.Selection{Strict: true})
 	defer w.World.Close() // The system is the caller's.
 	r := newRecord(options)
 	for _, configuration := range options.Configurations {

@@ -49,7 +49,7 @@ func replay(t *testing.T, system seam.System, failure reports.Failure) *engine.F
 	if err != nil || len(scenario.Steps) != failure.Steps {
 		t.Fatalf("%s does not hold its %d steps: %v", failure.File, failure.Steps, err)
 	}
-	w := bridge.New(system, properties.Whole)
+	w := bridge.New(system, properties.Selection{Strict: true})
 	defer w.World.Close()
 	w.Start(scenario.Steps)
 	return w.Failure

@@ -7,7 +7,7 @@ import (
 	"bridgecheck/sim/explore/space"
 )
 
-// starvation is the one property that is not in properties.Table: no finite run can break it.
+// starvation is the one property that is not in package properties: no finite run can break it.
 var starvation = reports.Property{
 	ID: "commit-not-starved", Rules: []protocol.RuleID{"S3"},
 	Promise: "No endless stream of admission jobs keeps a commit READY while workers keep polling.",

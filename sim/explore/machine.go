@@ -26,8 +26,8 @@ type machine struct {
 }
 
 func newMachine(model stepper) *machine {
-	m := &machine{model: model, checker: properties.NewChecker()}
-	m.checker.Abstract = true
+	m := &machine{model: model, checker: properties.NewChecker(properties.All(properties.Strict))}
+	m.checker.OnModel = true
 	return m
 }
 

@@ -19,18 +19,18 @@ import (
 type record struct {
 	reports.Run
 	options  Options
-	rows     []reports.Property // In the order of the tallies.
-	shortest []*counterexample  // Likewise.
+	rows     []reports.Property
+	shortest map[string]*counterexample // By the ID of the property.
 }
 
 func newRecord(options Options) *record {
-	r := &record{options: options, shortest: make([]*counterexample, starvationAt+1), Run: reports.Run{
+	r := &record{options: options, shortest: map[string]*counterexample{}, Run: reports.Run{
 		Format: reports.Format, Command: "explore", Subject: options.Name, Exploration: &reports.Exploration{Complete: true},
 	}}
 	if options.Without != 0 {
 		r.Subject += " without " + waiverNames(options.Without)
 	}
-	for _, p := range properties.Table {
+	for _, p := range properties.All(properties.Strict) {
 		r.rows = append(r.rows, reports.Property{ID: p.ID, Rules: p.Rules, Promise: p.Promise, Premise: p.Premise})
 	}
 	r.rows = append(r.rows, starvation)
@@ -51,8 +51,8 @@ func (r *record) add(s *search, err error) *reports.Configuration {
 		r.problem("the search of %s stopped at %d states, of which it expanded %d and so tried every run of up to %d moves: %v",
 			s.Name, row.States, expanded, depth, err)
 	}
-	for i, tally := range s.tallies {
-		property := &r.rows[i]
+	for i := range r.rows {
+		property, tally := &r.rows[i], s.tallies[r.rows[i].ID]
 		property.Exercised += tally.exercised
 		property.Violations += tally.violations
 		if tally.exercised > 0 {
@@ -64,10 +64,10 @@ func (r *record) add(s *search, err error) *reports.Configuration {
 		if tally.violations == 0 {
 			continue
 		}
-		if found, err := s.explain(i); err != nil {
+		if found, err := s.explain(property.ID); err != nil {
 			r.problem("%s, %s: %v", s.Name, property.ID, err)
 		} else {
-			r.keep(i, found)
+			r.keep(property.ID, found)
 		}
 	}
 	slices.Sort(row.Rules)
@@ -77,17 +77,20 @@ func (r *record) add(s *search, err error) *reports.Configuration {
 	return &r.Configurations[len(r.Configurations)-1]
 }
 
-func (r *record) keep(place int, found *counterexample) {
-	if kept := r.shortest[place]; kept == nil || len(found.steps) < len(kept.steps) {
-		r.shortest[place] = found
+func (r *record) row(id string) *reports.Property {
+	return &r.rows[slices.IndexFunc(r.rows, func(row reports.Property) bool { return row.ID == id })]
+}
+
+func (r *record) keep(id string, found *counterexample) {
+	if kept := r.shortest[id]; kept == nil || len(found.steps) < len(kept.steps) {
+		r.shortest[id] = found
 	}
 }
 
 func (r *record) addConformance(row *reports.Configuration, failed *counterexample, err error) {
 	if failed != nil {
-		place := properties.Index(failed.Property)
-		r.rows[place].Violations++
-		r.keep(place, failed)
+		r.row(failed.Property).Violations++
+		r.keep(failed.Property, failed)
 	} else if err != nil {
 		r.problem("executing %s on SQLite stopped at %d transitions: %v", row.Name, row.TransitionsOnSQLite, err)
 	}
@@ -105,18 +108,18 @@ func (r *record) finish(w *bridge.Simulation) *reports.Run {
 	var onSQLite reports.Run
 	w.Record(&onSQLite)
 	r.Steps += onSQLite.Steps
-	for i, row := range onSQLite.Properties {
-		r.rows[i].Exercised += row.Exercised
+	for _, row := range onSQLite.Properties {
+		r.row(row.ID).Exercised += row.Exercised
 	}
 	var idle []string
-	for i, row := range r.rows {
+	for _, row := range r.rows {
 		if row.Exercised == 0 && row.Violations == 0 {
 			idle = append(idle, row.ID)
 			continue
 		}
 		r.Properties = append(r.Properties, row)
-		if r.shortest[i] != nil {
-			r.save(row, r.shortest[i])
+		if r.shortest[row.ID] != nil {
+			r.save(row, r.shortest[row.ID])
 		}
 	}
 	r.NotChecked = append(r.NotChecked, "invariants that this run did not reach: "+strings.Join(idle, ", "))

@@ -17,7 +17,7 @@ type search struct {
 	newModel func() stepper
 
 	graph              *graph.Graph
-	tallies            []tally // In the order of properties.Table, then starvation.
+	tallies            tallies
 	transitions, steps int64
 	cycle              []graph.Index // In which a commit starves.
 }
@@ -28,18 +28,18 @@ type tally struct {
 	first                 graph.Index // The nearest state that has a violating move.
 }
 
-func (t *tally) add(other tally) {
+// tallies holds them by the ID of the property.
+type tallies map[string]tally
+
+func (all tallies) add(id string, other tally) {
+	t := all[id]
 	if other.violations > 0 && (t.violations == 0 || other.first < t.first) {
 		t.first = other.first
 	}
 	t.exercised += other.exercised
 	t.violations += other.violations
+	all[id] = t
 }
-
-var (
-	drainsAt     = properties.Index(properties.Drains)
-	starvationAt = len(properties.Table)
-)
 
 func initial() *space.Node { return &space.Node{State: protocol.NewState(), Now: scenarios.Start} }
 
@@ -52,20 +52,20 @@ func (s *search) run(ctx context.Context, goroutines int, options graph.Options)
 		options.Expanders = append(options.Expanders, expanders[i].expand)
 	}
 	s.graph, err = graph.Search(ctx, expanders[0].space.Encode(initial()), options)
-	s.tallies = make([]tally, starvationAt+1)
+	s.tallies = tallies{}
 	for _, e := range expanders {
 		s.transitions += e.transitions
 		s.steps += e.steps
-		for i := range s.tallies {
-			s.tallies[i].add(e.tallies[i])
+		for id, t := range e.tallies {
+			s.tallies.add(id, t)
 		}
-		for i, exercised := range e.checker.Exercised {
-			s.tallies[i].exercised += exercised
+		for _, count := range e.checker.TakeCounts() {
+			s.tallies.add(count.ID, tally{exercised: count.Exercised})
 		}
 	}
 	if s.Streams && err == nil {
 		if s.cycle, err = s.graph.FairCycle(); s.cycle != nil {
-			s.tallies[starvationAt].add(tally{violations: 1, first: s.cycle[0]})
+			s.tallies.add(starvation.ID, tally{violations: 1, first: s.cycle[0]})
 		}
 	}
 	return err
@@ -79,14 +79,14 @@ type expander struct {
 
 	from        space.Node
 	moves       space.Moves
-	tallies     []tally
+	tallies     tallies
 	transitions int64
 }
 
 func (s *search) newExpander() *expander {
 	return &expander{
 		machine: newMachine(s.newModel()), space: space.New(s.Bounds, s.symmetry), streams: s.Streams,
-		tallies: make([]tally, starvationAt+1),
+		tallies: tallies{},
 	}
 }
 
@@ -100,13 +100,13 @@ func (e *expander) expand(at graph.Index, key graph.Key, emit func(graph.Key, gr
 		e.start(&e.from)
 		outcome := e.space.Play(e.machine, e.from.Writer, move).Outcome
 		for _, violation := range e.broken {
-			e.tallies[properties.Index(violation.Property)].add(tally{violations: 1, first: at})
+			e.tallies.add(violation.Property, tally{violations: 1, first: at})
 		}
 		label := graph.Outside
 		if watched {
 			label = starving(move, outcome)
 			if label == graph.Fair {
-				e.tallies[starvationAt].exercised++
+				e.tallies.add(starvation.ID, tally{exercised: 1})
 			}
 		}
 		if e.changed {
@@ -120,9 +120,9 @@ func (e *expander) expand(at graph.Index, key graph.Key, emit func(graph.Key, gr
 		}
 	}
 	if left > 0 {
-		e.tallies[drainsAt].exercised++
+		e.tallies.add(properties.Drains, tally{exercised: 1})
 	}
 	if left > 0 && !drains || swells {
-		e.tallies[drainsAt].add(tally{violations: 1, first: at})
+		e.tallies.add(properties.Drains, tally{violations: 1, first: at})
 	}
 }

@@ -67,21 +67,21 @@ func (t *tracer) follow(key graph.Key, least graph.Label) error {
 	})
 }
 
-// explain returns a shortest run that breaks the property whose tally is given by its place.
-func (s *search) explain(place int) (_ *counterexample, err error) {
+// explain returns a shortest run that breaks the property.
+func (s *search) explain(id string) (_ *counterexample, err error) {
 	t := &tracer{machine: newMachine(s.newModel()), space: space.New(s.Bounds, s.symmetry), at: initial()}
-	for _, state := range s.graph.Path(s.tallies[place].first) {
+	for _, state := range s.graph.Path(s.tallies[id].first) {
 		if err := t.follow(s.graph.Key(state), graph.Outside); err != nil {
 			return nil, err
 		}
 	}
-	switch place {
-	case starvationAt:
+	switch id {
+	case starvation.ID:
 		err = t.starve(s.graph, s.cycle)
-	case drainsAt:
+	case properties.Drains:
 		t.stall()
 	default:
-		err = t.violate(properties.Table[place].ID)
+		err = t.violate(id)
 	}
 	if err != nil {
 		return nil, err

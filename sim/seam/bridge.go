@@ -34,9 +34,7 @@ func NewBridge() (*Bridge, error) {
 	return b, nil
 }
 
-func (*Bridge) Abilities() protocol.Abilities {
-	return protocol.HasBrain | protocol.HasHeartbeats | protocol.HasAuthority | protocol.HasReplicas | protocol.HasClient
-}
+func (*Bridge) Abilities() protocol.Abilities { return protocol.HasEverything }
 
 func (b *Bridge) State() *protocol.State { return &b.observer.State }
 func (b *Bridge) Reread() error          { return b.observer.rereadAll() }

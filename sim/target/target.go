@@ -141,7 +141,10 @@ func (t *Target) Close() {
 	t.databases.close()
 }
 
-func (*Target) Abilities() protocol.Abilities { return protocol.HasRemoteSQL }
+// Abilities is what every target supports.
+const Abilities = protocol.HasRemoteSQL
+
+func (*Target) Abilities() protocol.Abilities { return Abilities }
 
 func (t *Target) Reset() error {
 	for _, c := range t.actors {

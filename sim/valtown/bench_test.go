@@ -21,7 +21,7 @@ func BenchmarkSeed(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	w := bridge.New(t, properties.Given)
+	w := bridge.New(t, properties.Selection{})
 	defer w.Close()
 	for seed := uint64(1); b.Loop(); seed++ {
 		if w.Generate(seed, engine.Mode{}); w.Failure != nil {

@@ -46,7 +46,7 @@ func measure(first, seeds uint64) (result sample.Steps, err error) {
 		return result, err
 	}
 	tape, gate := &recorder{System: checked}, &script{}
-	w, perform := bridge.New(tape, properties.Whole), alone.Connect(gate)
+	w, perform := bridge.New(tape, properties.Selection{Strict: true}), alone.Connect(gate)
 	differing := 0
 	for seed, end := first, first+seeds; seed < end; {
 		tape.events = tape.events[:0]

@@ -18,7 +18,7 @@ func New(tb testing.TB) *bridge.Simulation {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	s := bridge.New(subject, properties.Whole)
+	s := bridge.New(subject, properties.Selection{Strict: true})
 	tb.Cleanup(s.Close)
 	return s
 }

@@ -21,7 +21,7 @@ func (w *World) CheckDrained(open int) {
 	if w.Failure != nil {
 		return
 	}
-	for _, v := range w.Checker.Drained(w.State(), open) {
+	for _, v := range w.Checker.CheckDrained(w.State(), open) {
 		w.FailAtEnding(v.Property, v.Message)
 	}
 }

@@ -51,7 +51,9 @@ func (g gate) Retries() bool {
 
 // Unanswered judges what the subject does next as a further operation, which is how the model would see it.
 func (g gate) Unanswered() {
-	g.course.Troubled = true
+	if g.followed != nil {
+		g.followed.Faulted = true
+	}
 	g.judge(nil)
 	g.compare(nil)
 	g.changed = false

@@ -18,18 +18,17 @@ type operation struct {
 	faulted    bool          // Whether it has an excuse to fail.
 	clockReads int
 	reply      protocol.Reply
-	course     properties.Course
+	followed   *properties.Operation // Nil if every invariant is strict, and so judges each transaction by itself.
 }
 
 // Do runs one operation on the subject, and then on the model. It passes no network.
 func (p *Process) Do(op protocol.Op) (protocol.Reply, error) {
 	w := p.World
-	p.operation = operation{op: op, at: w.Time(), course: p.course}
+	p.operation = operation{op: op, at: w.Time()}
 	if !w.Strict {
-		w.Checker.Begin(&p.course, w.State(), w.Time())
-		if op, ok := op.(*protocol.Finish); ok {
-			p.course.Genuine = slices.Contains(w.leases, op.Fence)
-		}
+		finish, finishes := op.(*protocol.Finish)
+		p.followed = w.Checker.Begin(w.State(), w.Time())
+		p.followed.PresentsGrantedLease = finishes && slices.Contains(w.leases, finish.Fence)
 	}
 	reply := &p.reply // A local one would move to the heap.
 	var err error
@@ -63,12 +62,12 @@ func (p *Process) judge(reply *protocol.Reply) {
 	if !p.unjudged || w.repliesOnly {
 		return
 	}
-	step := properties.Step{Before: &w.judged, After: w.State(), Now: p.at, Op: p.op, Reply: reply, Changed: p.changed}
-	if w.Strict {
+	step := properties.Step{Before: &w.judged, After: w.State(), Now: p.at, Op: p.op, Reply: reply, ChangedEarlier: p.changed}
+	if p.followed == nil {
 		w.report(w.Checker.Check(step))
 	} else {
-		p.course.Troubled = p.course.Troubled || p.faulted
-		w.report(w.Checker.CheckGiven(step, &p.course))
+		p.followed.Faulted = p.followed.Faulted || p.faulted
+		w.report(p.followed.Check(step))
 	}
 	p.unjudged = false
 	if w.Checker.StateChanged() {
@@ -80,7 +79,7 @@ func (p *Process) judge(reply *protocol.Reply) {
 // mayFail reports whether an error is one way for the operation to say no.
 func (p *Process) mayFail() bool {
 	w := p.World
-	return !w.Strict && w.Checker.MayFail(properties.Step{Before: &w.judged, After: w.State(), Now: w.Time(), Op: p.op}, &p.course)
+	return w.errorMayRefuse && p.followed.MayFail(properties.Step{Before: &w.judged, After: w.State(), Now: w.Time(), Op: p.op})
 }
 
 // compare steps the model. An operation with no reply must have done all or nothing.

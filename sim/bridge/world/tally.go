@@ -41,10 +41,10 @@ func (t *tally) countCodes(s *protocol.State) {
 
 // Uncounted runs do without adding to any count, as a repeat of a run must.
 func (w *World) Uncounted(do func()) {
-	tally, counts, exercised := w.tally, w.Counts, slices.Clone(w.Checker.Exercised)
+	tally, counts := w.tally, w.Counts
 	w.tally, w.Counts = newTally(), actors.NewCounts()
-	do()
-	w.tally, w.Counts, w.Checker.Exercised = tally, counts, exercised
+	w.Checker.Uncounted(do)
+	w.tally, w.Counts = tally, counts
 }
 
 // MoveCounts moves the counts into a record. It lists the possible answers even if no run gave them.
@@ -75,16 +75,13 @@ func (w *World) MoveCounts(run *reports.Run, possible []Answer) {
 	for _, code := range protocol.Codes {
 		add(&run.Codes, string(code), w.codes[code])
 	}
-	w.Checker.Exercised[properties.Index(properties.NoCrash)] += w.operations
-	w.Checker.Exercised[properties.Index(properties.Agreement)] += w.comparisons
-	w.Checker.Exercised[properties.Index(properties.Expectations)] += w.Expectations
-	for i, p := range properties.Table {
-		if p = w.scope.Describe(p); w.Checker.Checks(p.ID) {
-			run.Properties = append(run.Properties, reports.Property{
-				ID: p.ID, Rules: slices.Clone(p.Rules), Promise: p.Promise, Premise: p.Premise, Exercised: w.Checker.Exercised[i],
-			})
-		}
+	w.Checker.AddExercised(properties.NoCrash, w.operations)
+	w.Checker.AddExercised(properties.Agreement, w.comparisons)
+	w.Checker.AddExercised(properties.Expectations, w.Expectations)
+	for _, count := range w.Checker.TakeCounts() {
+		run.Properties = append(run.Properties, reports.Property{
+			ID: count.ID, Rules: slices.Clone(count.Rules), Promise: count.Promise, Premise: count.Premise, Exercised: count.Exercised,
+		})
 	}
 	w.tally, w.Counts = newTally(), actors.NewCounts()
-	clear(w.Checker.Exercised)
 }

@@ -40,10 +40,10 @@ type World struct {
 
 // judging is how a run is judged.
 type judging struct {
-	scope       properties.Scope
-	compares    bool   // Whether the model runs.
-	repliesOnly bool   // Whether this run is made only for its replies.
-	replies     []byte // Every reply that a heartbeat must not change.
+	errorMayRefuse bool   // Whether an error may be the subject's way to say no.
+	compares       bool   // Whether the model runs.
+	repliesOnly    bool   // Whether this run is made only for its replies.
+	replies        []byte // Every reply that a heartbeat must not change.
 }
 
 // history is what the harness knows of a run, beside the subject's rows.
@@ -64,12 +64,12 @@ type saved struct {
 // Perform carries out an action, on its actor's coroutine.
 type Perform func(*Process, scenarios.Action) (protocol.Reply, error)
 
-// New returns a world that checks the named invariants, or all that apply if there are none.
-func New(subject seam.System, perform Perform, scope properties.Scope, only ...string) *World {
-	w := &World{Checker: properties.NewChecker(only...), Abilities: subject.Abilities(), Strict: scope != properties.Given, subject: subject, perform: perform}
+// New returns a world that checks the selected invariants, as far as they apply to the subject.
+func New(subject seam.System, perform Perform, selection properties.Selection) *World {
+	w := &World{Abilities: subject.Abilities(), Strict: selection.Strict, subject: subject, perform: perform}
 	w.Run = actors.NewRun(w, Source)
-	w.Checker.Narrow(scope)
-	w.scope, w.compares, w.tally = scope, w.Checker.Checks(properties.Agreement), newTally()
+	w.Checker = properties.NewChecker(selection.Invariants(w.Abilities))
+	w.errorMayRefuse, w.compares, w.tally = !selection.IsStrict(properties.NoCrash), w.Checker.Checks(properties.Agreement), newTally()
 	w.Reset()
 	return w
 }

@@ -1,0 +1,216 @@
+package properties
+
+import (
+	"encoding/json"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"bridgecheck/model/protocol"
+)
+
+// This file holds the invariants of the client library and the executor, which are judged by their sessions.
+
+var reportsReceipt = Invariant{ID: "reports-receipt", Rules: rules("L6 D6"), Needs: protocol.HasClient,
+	Promise: "The executor reports the receipt, the whole file, or a timeout, and nothing else.",
+	Premise: "The executor reports a job.",
+	session: func(c *Checker, s *session) {
+		if s.Kind != Working || len(s.Calls) == 0 || s.Calls[0].Reply == nil || s.Calls[0].Reply.Outcome != protocol.Granted {
+			return
+		}
+		lease := s.Calls[0].Reply.Lease
+		at := slices.IndexFunc(s.Calls, func(call Call) bool { return call.Op.Verb() == "result" })
+		if at < 0 {
+			if last := s.Calls[len(s.Calls)-1].Reply; !s.Cut && last != nil && last.Outcome != protocol.Refused {
+				c.fail("the executor never reported job %q", lease.JobID)
+			}
+			return
+		}
+		c.exercised()
+		report, executed := s.Calls[at].Op.(*protocol.Finish), s.Calls[at-1]
+		var want protocol.Code
+		switch {
+		case lease.Op == protocol.OpReadText:
+			want = readOutcome(s.Files, lease, report)
+		case executed.At-s.Calls[0].At > c.parsePayload(lease.Payload).timeout:
+			want = protocol.CodeTimeout
+		case executed.Reply == nil || executed.Reply.Receipt == nil:
+			want = "no result, since it has no receipt"
+		default:
+			want = executed.Reply.Receipt.Code
+		}
+		if report.Failure.Code != want || (report.State == protocol.Complete) != (want == "") {
+			c.fail("the executor reported job %q as %s %s, but it should be %q", lease.JobID, report.State, report.Failure.Code, want)
+		}
+	},
+}
+
+// readOutcome returns the code that a read_text job must fail with, if any.
+func readOutcome(files fs.FS, lease protocol.Lease, report *protocol.Finish) protocol.Code {
+	var asked, got struct{ Path, Text string }
+	_ = json.Unmarshal([]byte(lease.Payload), &asked) // Dispatch has passed it.
+	text, err := fs.ReadFile(files, strings.TrimPrefix(asked.Path, "/brain/"))
+	if err != nil || len(text) > protocol.MaxTextBytes {
+		return protocol.CodeReadFailed
+	}
+	if report.State == protocol.Complete && (json.Unmarshal([]byte(report.Result), &got) != nil || got.Text != string(text)) {
+		return "the whole file"
+	}
+	return ""
+}
+
+var joining = []string{"health", "status", "verify-chain", "verify-claim-graph", "register-agent", "beat", "fabric", "claim"}
+
+var joinOrder = Invariant{ID: "join-order", Rules: rules("C1"), Needs: protocol.HasClient,
+	Promise: "Joining takes its steps in order, each after the last has succeeded.",
+	Premise: "An agent joins.",
+	session: func(c *Checker, s *session) {
+		if !c.exercisedIf(s.Kind == Joining && (len(s.Calls) > 0 || s.Succeeded)) {
+			return
+		}
+		moves := s.moves()
+		if !follows(moves, joining, s.Succeeded) {
+			c.fail("joining went %v", moves)
+		} else if first := s.Calls[0].Reply; len(moves) > 1 && (first == nil || first.Health.ExecutorState != protocol.Healthy) {
+			c.fail("joining went on without a healthy executor")
+		}
+		for i, job := range s.jobs {
+			if job.name == protocol.CmdRegisterAgent && job.flag("--type") != "CHAT" {
+				c.fail("joining registered an agent of type %q", job.flag("--type"))
+			}
+			if job.name == protocol.CmdRegisterAgent && job.flag("--capabilities") != s.Capabilities.String() {
+				c.fail("joining registered the capabilities %s, not %s", job.flag("--capabilities"), s.Capabilities)
+			}
+			// The commands of joining are numbered in their order, so a greater one is the next step, not a retry.
+			if i > 0 && job.name <= protocol.CmdClaim && s.jobs[i-1].name < job.name && !s.jobs[i-1].succeeded() {
+				c.fail("%s was submitted, though %s had not succeeded", job.name, s.jobs[i-1].name)
+			}
+		}
+	},
+}
+
+var safeRetry = Invariant{ID: "safe-retry", Rules: rules("C4"), Needs: protocol.HasClient,
+	Promise: "Only a job that ended without effect is retried, one that the queue dropped is, and a lost task lease is recovered.",
+	Premise: "A job ends with an unknown outcome, a stale write or a lost task lease.",
+	session: func(c *Checker, s *session) {
+		for i, job := range s.jobs {
+			lost := (job.code() == protocol.CodeTaskLeaseLost || job.code() == protocol.CodeTaskLeaseExpired) && !job.lostByRestore()
+			dropped := job.end != nil && outcomeUnknown(job.end.Job.Code)
+			c.exercisedIf(lost || dropped || job.code() == protocol.CodeStaleWrite)
+			// How often the client tries is its own affair, so only a command's first job must be retried.
+			first := i == 0 || s.jobs[i-1].Payload != job.Payload
+			retried := i+1 < len(s.jobs) && s.jobs[i+1].Payload == job.Payload
+			if dropped && first && !retried && !s.Cut && !job.lostByRestore() && job.end.Receipt == nil && job.end.Job.Payload == job.Payload {
+				c.fail("job %q failed with %s before it ran, and the client did not retry it", job.ID, job.end.Job.Code)
+			}
+			if i+1 == len(s.jobs) {
+				if lost && !s.Cut && s.Kind != Submitting {
+					c.fail("the agent lost its task lease, and did not submit recover-stale")
+				}
+				break
+			}
+			switch next := s.jobs[i+1]; {
+			case lost && next.name != protocol.CmdRecoverStale:
+				c.fail("the agent lost its task lease, and submitted %s, not recover-stale", next.name)
+			case next.name != job.name:
+			case job.end == nil || job.succeeded() || job.lostByRestore():
+				c.fail("job %q was retried as %q, though it may have taken effect", job.ID, next.ID)
+			case job.code() == protocol.CodeStaleWrite && next.Payload == job.Payload:
+				c.fail("the stale commit %q was retried without reconciling the generation", job.ID)
+			}
+		}
+	},
+}
+
+var causalSubmission = Invariant{ID: "causal-submission", Rules: rules("C2"), Needs: protocol.HasClient,
+	Promise: "The client waits for each job, and reports only what its receipt shows.",
+	Premise: "The client submits one job after another.",
+	session: func(c *Checker, s *session) {
+		for i := 1; i < len(s.jobs); i++ {
+			c.exercised()
+			if s.jobs[i-1].end == nil {
+				c.fail("job %q was submitted before %q was seen to end", s.jobs[i].ID, s.jobs[i-1].ID)
+			}
+		}
+		for _, job := range s.jobs {
+			if job.ID == s.Refused && job.lostByRestore() {
+				c.fail("job %q was reported as having no effect, though a restore lost its outcome", job.ID)
+			}
+		}
+		if s.Restored {
+			return // What it was told may have been taken away.
+		}
+		if receipt := protocol.Find(c.After.Receipts, s.Done); s.Done != "" && (receipt == nil || receipt.Code != "") {
+			c.fail("job %q was reported as done, but has no successful receipt", s.Done)
+		}
+		if job := protocol.Find(c.After.Jobs, s.Refused); job != nil {
+			if receipt := protocol.Find(c.After.Receipts, job.ID); !terminal(job.State) || receipt != nil && receipt.Code == "" {
+				c.fail("job %q was reported as having no effect, but had one or still may", job.ID)
+			}
+		}
+		if last := len(s.jobs) - 1; s.Succeeded && last >= 0 && !s.jobs[last].succeeded() {
+			c.fail("the client reported success, but had not seen job %q succeed", s.jobs[last].ID)
+		}
+	},
+}
+
+var checkedBeforeInsert = Invariant{ID: "checked-before-insert", Rules: rules("C3"), Needs: protocol.HasClient,
+	Promise: "The client inserts no job that dispatch or the Brain's syntax would refuse.",
+	Premise: "The client is asked to submit such a job.",
+	session: func(c *Checker, s *session) {
+		c.exercisedIf(s.Kind == Submitting && !s.Succeeded && !s.Cut && len(s.jobs) == 0)
+		for _, job := range s.jobs {
+			code := c.refusal(jobOf(job.Op, job.Payload), job.control)
+			// If its ID was taken, the receipt that the client read is another job's.
+			if brain := job.code(); (brain == protocol.CodeInvalidFlags || brain == protocol.CodeForbiddenCapability) && job.end.Job.Payload == job.Payload {
+				code = brain
+			}
+			if code != "" {
+				c.fail("the client inserted job %q, which it could know would fail with %s", job.ID, code)
+			}
+		}
+	},
+}
+
+var finishOrder = Invariant{ID: "finish-order", Rules: rules("C5"), Needs: protocol.HasClient,
+	Promise: "Finishing is hashes, reconcile, commit, verify, claim; leaving ends the heartbeat.",
+	Premise: "An agent commits.",
+	session: func(c *Checker, s *session) {
+		if last := len(s.Calls) - 1; s.Kind == Leaving && s.Succeeded && (last < 0 || !endsInstance(s.Calls[last].Op)) {
+			c.fail("the agent left without ending its heartbeat")
+		}
+		if s.Kind != Finishing {
+			return
+		}
+		reconciled := int64(-1)
+		for _, job := range s.jobs {
+			if c.exercisedIf(job.name == protocol.CmdCommit) {
+				if job.number("--expected-workstream-generation") != reconciled {
+					c.fail("commit %q does not expect the generation that the agent had just read", job.ID)
+				} else if !strings.Contains(job.flag("--evidence"), "sha256:") {
+					c.fail("commit %q carries no evidence hash", job.ID)
+				}
+			}
+			if job.end != nil && job.end.Receipt != nil {
+				reconciled = job.end.Receipt.Result.WorkstreamGeneration
+			}
+		}
+		moves := s.moves()
+		for i, move := range slices.Backward(moves) {
+			if move == "commit" && s.Done != "" {
+				if !follows(moves[i+1:], []string{"verify-chain", "verify-claim-graph", "claim"}, s.Succeeded) {
+					c.fail("finishing went %v", moves)
+				}
+				break
+			}
+		}
+		if s.Succeeded && !s.Cut && (len(moves) == 0 || moves[len(moves)-1] != "beat") {
+			c.fail("the agent did not refresh its heartbeat after finishing")
+		}
+	},
+}
+
+func endsInstance(op protocol.Op) bool {
+	beat, ok := op.(*protocol.Beat)
+	return ok && beat.State == protocol.Ended
+}
