@@ -44,9 +44,7 @@ linters:
           deny: [{pkg: bridgecheck/, desc: "the engine knows no protocol, so it imports neither model nor impl"}]
         reports:
           files: ["${config-path}/reports/**", "!$test"]
-          list-mode: lax
-          allow: [bridgecheck/model/protocol, bridgecheck/scenarios, bridgecheck/reports]
-          deny: [{pkg: bridgecheck/, desc: reports import only the vocabulary and scenarios}]
+          deny: [{pkg: bridgecheck/, desc: "reports know no protocol, and the engine imports them"}]
         rapid:
           files: ["!$test", "!**/internal/bench/**"]
           deny: [{pkg: pgregory.net/rapid, desc: it registers flags and needs testing.Init}]

@@ -93,7 +93,7 @@ func TestInChromium(t *testing.T) {
 		page := open(ctx, t, failing(), 1280)
 		page.want(`document.querySelector("h1").innerText`, "Violation 1 invariant broke: single-flight")
 		page.want(`document.querySelector(".trace").getBoundingClientRect().bottom < innerHeight`, "true")
-		page.shows("Step 6", "w1 holds a and b", "leased b", "MODEL", "busy")
+		page.shows("Step 6", "w1 holds a and b", "leased b", "The model replies: busy")
 		// Both leases are held at the breaking step, and the pause leads up to it.
 		const broken = `document.querySelector(".chip.broken").getBoundingClientRect()`
 		page.want(`[...document.querySelectorAll(".bar")].map(bar => bar.getBoundingClientRect().right > `+broken+`.right)`, "true,true")

@@ -101,21 +101,33 @@ func readStart(path string, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, limit))
 }
 
+// Upgrade reads a record of an earlier format. Those hold the rows of one protocol, so their readers live outside this package.
+type Upgrade struct {
+	From   int
+	Decode func(data []byte) (*Run, error)
+}
+
 // Read reads the run.json in dir.
-func Read(dir string) (*Run, error) {
+func Read(dir string, upgrades ...Upgrade) (*Run, error) {
 	path := RecordFile(dir)
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	var run Run
-	err = json.Unmarshal(data, &run)
+	run := new(Run)
+	var version struct{ Format int }
+	err = json.Unmarshal(data, &version)
 	if _, syntax := errors.AsType[*json.SyntaxError](err); syntax {
 		return nil, fmt.Errorf("%s is truncated or is not JSON: %w", path, err)
 	}
-	// Another format may well not fit these types, so its number is the better explanation.
-	if run.Format != Format && (err == nil || run.Format != 0) {
-		return nil, fmt.Errorf("%s has format %d, and this program reads format %d", path, run.Format, Format)
+	switch at := slices.IndexFunc(upgrades, func(u Upgrade) bool { return u.From == version.Format }); {
+	case err != nil:
+	case version.Format == Format:
+		err = json.Unmarshal(data, run)
+	case at >= 0:
+		run, err = upgrades[at].Decode(data)
+	default:
+		return nil, fmt.Errorf("%s has format %d, and this program reads formats up to %d", path, version.Format, Format)
 	}
 	if err == nil {
 		err = run.validate()
@@ -123,8 +135,7 @@ func Read(dir string) (*Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a run record: %w", path, err)
 	}
-	run.restoreScope()
-	return &run, nil
+	return run, nil
 }
 
 func (r *Run) validate() error {

@@ -7,20 +7,19 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
-
-	"bridgecheck/model/protocol"
 )
 
-const noon = protocol.Time(1798891200) // 2027-01-02 12:00:00.
+const noon = Instant(1798891200_000) // 2027-01-02 12:00:00.
 
 // passing is the record of one shard of a check. Its counts and digest depend
 // on the seeds alone, as those of the simulator do.
 func passing(plan Plan) *Run {
 	run := &Run{
 		Format: Format, Command: "check", Subject: "impl", Build: "b1", Plan: &plan, WallSeconds: 1.5,
+		Rules: []Rule{{"T2", "Expiry", "our choice"}, {"S1", "The cap", "given"}, {"S3", "The barrier", "given"}, {"L2", "Single flight", "given"}, {"L4", "Results", "given"}, {"A1", "Authority", "given"}},
 		Properties: []Property{
-			{ID: "single-flight", Rules: []protocol.RuleID{"L2"}, Promise: "no poll gives a worker ID a second active lease", Premise: "a worker polls"},
-			{ID: "rare", Rules: []protocol.RuleID{"S3", "T2"}, Promise: "a held job waits", Premise: "a job is held"},
+			{ID: "single-flight", Rules: []string{"L2"}, Promise: "no poll gives a worker ID a second active lease", Premise: "a worker polls"},
+			{ID: "rare", Rules: []string{"S3", "T2"}, Promise: "a held job waits", Premise: "a job is held"},
 			{ID: "model", Promise: "the implementation does what the model does"},
 		},
 		Faults: []Count{{Name: "crash"}, {Name: "flood"}},
@@ -37,8 +36,8 @@ func passing(plan Plan) *Run {
 		}
 	}
 	if plan.Shard == 1 {
-		run.Properties = slices.Insert(run.Properties, 0, Property{ID: "law-cap", Rules: []protocol.RuleID{"S1"}, Exercised: 100})
-		run.Scenarios = []Scenario{{Name: "expiry", Rules: []protocol.RuleID{"L4"}, Passed: true}}
+		run.Properties = slices.Insert(run.Properties, 0, Property{ID: "law-cap", Rules: []string{"S1"}, Exercised: 100})
+		run.Scenarios = []Scenario{{Name: "expiry", Rules: []string{"L4"}, Passed: true}}
 	}
 	run.Judge()
 	return run
@@ -46,29 +45,51 @@ func passing(plan Plan) *Run {
 
 func whole() *Run { return passing(Plan{First: 7, Seeds: 10, Shard: 1, Shards: 1}) }
 
+// job is a row of the tests' own workload.
+type job struct {
+	id, state, owner, note string
+	until                  Instant
+}
+
+var jobs = &Layout[job]{
+	Table: Table{Name: "job", Columns: []Column{{Name: "job"}, {Name: "state"}, {Name: "owner"}, {Name: "until", Time: true}, {Name: "note", Extra: true}}},
+	Key:   func(j *job) string { return j.id },
+	Cells: func(j *job) []string { return []string{j.id, j.state, j.owner, j.until.String(), j.note} },
+	Status: func(j *job) Status {
+		status := Status{State: j.state, Ended: j.state == "FAILED"}
+		if j.state == "LEASED" {
+			status.Leases = []Lease{{j.owner, j.until}}
+		}
+		return status
+	},
+}
+
+// drawer adds frames to a trace.
+type drawer struct {
+	Trace
+	sheet Sheet[job]
+}
+
+func (d *drawer) add(frame Frame, rows ...job) {
+	d.sheet.Draw(&frame, jobs, rows)
+	d.Frames = append(d.Frames, frame)
+}
+
 // race is two polls that give one worker both job a and job b.
 func race(a, b string) *Trace {
-	job := func(id string, state protocol.JobState, until protocol.Time) protocol.Job {
-		row := protocol.Row{ID: id, Op: "brain", Payload: `{"args":["status"],"timeout":60}`, State: state, CreatedAt: noon, ExpiresAt: until}
-		if until != 0 {
-			row.Owner = "w1"
-		}
-		return protocol.Job{Row: row}
-	}
-	state := func(jobs ...protocol.Job) Snapshot { return Snapshot{Control: protocol.NewState().Control, Jobs: jobs} }
-	ready, leased := state(job(a, protocol.Ready, 0), job(b, protocol.Ready, 0)), job(a, protocol.Leased, noon+180)
-	one := state(leased, ready.Jobs[1])
-	return &Trace{Title: "seed 8841", Frames: []Frame{
-		{Step: 1, At: noon, Actor: "client", Action: "enqueue " + a, Reply: "ok", State: state(ready.Jobs[0])},
-		{Step: 2, At: noon, Actor: "client", Action: "enqueue " + b, Fault: "reply lost", State: ready},
-		{Step: 3, At: noon, Actor: "p1", Action: "poll w1", Paused: true, Detail: []string{"BEGIN", "COMMIT"}, State: ready},
-		{Step: 4, At: noon, Actor: "p2", Action: "poll w1", Reply: "leased " + a, State: one},
-		{Step: 5, At: noon + 179, Actor: "clock", Action: "+179", State: one},
-		{
-			Step: 6, At: noon + 179, Actor: "p1", Action: "resume", Reply: "leased " + b, Model: "busy", Broken: "w1 holds " + a + " and " + b,
-			State: state(leased, job(b, protocol.Leased, noon+359)), ModelState: &one,
-		},
-	}}
+	readyA, readyB := job{id: a, state: "READY"}, job{id: b, state: "READY"}
+	leasedA, leasedB := job{a, "LEASED", "w1", "", noon + 180_000}, job{b, "LEASED", "w1", "twice", noon + 359_000}
+	d := drawer{Trace: Trace{Title: "seed 8841"}}
+	d.add(Frame{Step: 1, At: noon, Actor: "client", Action: "enqueue " + a, Reply: "ok"}, readyA)
+	d.add(Frame{Step: 2, At: noon, Actor: "client", Action: "enqueue " + b, Fault: "reply lost"}, readyA, readyB)
+	d.add(Frame{Step: 3, At: noon, Actor: "p1", Action: "poll w1", Paused: true, Detail: []string{"BEGIN", "COMMIT"}}, readyA, readyB)
+	d.add(Frame{Step: 4, At: noon, Actor: "p2", Action: "poll w1", Reply: "leased " + a}, leasedA, readyB)
+	d.add(Frame{Step: 5, At: noon + 179_000, Actor: "clock", Action: "+179"}, leasedA, readyB)
+	d.add(Frame{
+		Step: 6, At: noon + 179_000, Actor: "p1", Action: "resume", Reply: "leased " + b, Model: "busy", Broken: "w1 holds " + a + " and " + b,
+		Differences: jobs.Differences([]job{leasedA, leasedB}, []job{leasedA, readyB}),
+	}, leasedA, leasedB)
+	return &d.Trace
 }
 
 func failing() *Run {
@@ -87,22 +108,20 @@ const hostile = "</script><img src=x onerror=alert(1)>\"'`|```]]>\x1b[2J\x00\u20
 
 // infested has text in every place that holds any, and count of everything.
 func infested(text string, count int) *Run {
-	texts, rules := slices.Repeat([]string{text}, count), []protocol.RuleID{protocol.RuleID(text), "L2"}
+	texts, rules := slices.Repeat([]string{text}, count), []string{text, "L2"}
 	trace := race(text, text+"2")
 	trace.Title = text
 	frame := trace.Frames[5]
 	frame.Actor, frame.Fault, frame.Model, frame.Detail = text, text, text, texts
-	frame.State.Writer = protocol.Writer(text)
+	frame.Tables, frame.Changes, frame.Differences = []Table{{Name: text, Columns: []Column{{Name: text}, {Name: text + "2", Time: true}}}}, nil, nil
 	for i := range count {
 		id := fmt.Sprint(i, text)
-		row := protocol.Row{ID: id, Op: text, Payload: text, State: protocol.Leased, Owner: protocol.Text(text)}
-		frame.State.Jobs = append(frame.State.Jobs, protocol.Job{Row: row, Code: protocol.Code(text)})
-		frame.State.Tasks = append(frame.State.Tasks, protocol.Task{ID: id, Workstream: text, State: protocol.TaskState(text), Holder: text})
-		frame.State.Heartbeats = append(frame.State.Heartbeats, protocol.Heartbeat{Beat: protocol.Beat{Instance: id, Agent: text, State: protocol.InstanceState(text)}})
+		status := Status{State: text, Leases: []Lease{{Owner: text}}}
+		frame.Changes = append(frame.Changes, Change{Table: text, Key: id, Set: map[string]string{text: id, text + "2": text}, Status: status})
+		frame.Differences = append(frame.Differences, Difference{text, id, id, text, text, text})
 	}
-	frame.ModelState = &frame.State
 	trace.Frames = append(trace.Frames, slices.Repeat([]Frame{frame}, count)...)
-	run := &Run{Command: text, Subject: text, Build: text, Problems: texts, NotChecked: texts, Exploration: &Exploration{}}
+	run := &Run{Command: text, Subject: text, Build: text, Problems: texts, NotChecked: texts, Exploration: &Exploration{}, Rules: slices.Repeat([]Rule{{text, text, text}}, count)}
 	for i := range count {
 		id := fmt.Sprint(text, i)
 		run.Properties = append(run.Properties, Property{ID: id, Rules: rules, Promise: text, Premise: text, Exercised: int64(i)})

@@ -3,8 +3,6 @@ package reports
 import (
 	"slices"
 	"strings"
-
-	"bridgecheck/model/protocol"
 )
 
 // leaseLane holds leases of one owner that do not overlap. A second lane for
@@ -16,40 +14,16 @@ type leaseLane struct {
 
 type bar struct {
 	lease
-	From, To int
-	Expired  bool
-	End      string // The state that ended it, in the next column.
+	Kind, Name string
+	From, To   int
+	Expired    bool
+	End        string // The state that ended it, in the next column.
 }
 
-// lease is a hold on a job or a task.
+// lease is a Lease with the row that it is on.
 type lease struct {
-	Kind, ID, Owner string
-	Until           protocol.Time
-}
-
-func (s *Snapshot) leases() (leases []lease) {
-	for _, job := range s.Jobs {
-		if job.State == protocol.Leased {
-			leases = append(leases, lease{"job", job.ID, string(job.Owner), job.ExpiresAt})
-		}
-	}
-	for _, task := range s.Tasks {
-		if task.State == protocol.TaskLeased {
-			leases = append(leases, lease{"task", task.ID, task.Holder, task.ExpiresAt})
-		}
-	}
-	return leases
-}
-
-// stateOf is the state of the job or task that l was a hold on.
-func (s *Snapshot) stateOf(l lease) string {
-	if at := slices.IndexFunc(s.Jobs, func(j protocol.Job) bool { return j.ID == l.ID }); at >= 0 && l.Kind == "job" {
-		return string(s.Jobs[at].State)
-	}
-	if at := slices.IndexFunc(s.Tasks, func(t protocol.Task) bool { return t.ID == l.ID }); at >= 0 && l.Kind == "task" {
-		return string(s.Tasks[at].State)
-	}
-	return "gone"
+	Lease
+	row *storedRow
 }
 
 func (lane *leaseLane) last() *bar { return &lane.Bars[len(lane.Bars)-1] }
@@ -58,7 +32,7 @@ func (lane *leaseLane) last() *bar { return &lane.Bars[len(lane.Bars)-1] }
 func prolong(lanes []leaseLane, next bar) bool {
 	for i := range lanes {
 		b := lanes[i].last()
-		if b.To != next.From-1 || b.Kind != next.Kind || b.ID != next.ID || b.Owner != next.Owner {
+		if b.To != next.From-1 || b.row != next.row || b.Owner != next.Owner {
 			continue
 		}
 		if b.Until == next.Until && b.Expired == next.Expired {
@@ -85,38 +59,48 @@ func reuse(lanes []leaseLane, next bar) bool {
 	return false
 }
 
-func (p *pager) leaseLanes(frames []Frame) some[leaseLane] {
-	var lanes []leaseLane
-	leftOut := map[lease]bool{}
-	for i := range frames {
-		frame, column := &frames[i], i+1
-		var fresh []bar
-		for _, l := range frame.State.leases() {
-			if next := (bar{lease: l, From: column, To: column, Expired: frame.At >= l.Until}); !prolong(lanes, next) {
-				fresh = append(fresh, next)
-			}
-		}
-		for _, lane := range lanes {
-			if b := lane.last(); b.To == column-1 {
-				b.End = frame.State.stateOf(b.lease)
-			}
-		}
-		for _, next := range fresh {
-			switch {
-			case reuse(lanes, next):
-			case len(lanes) < p.rows:
-				lanes = append(lanes, leaseLane{next.Owner, []bar{next}})
-			default:
-				leftOut[next.lease], p.cut = true, true
+// leaseChart lays out the leases of a timeline, a column at a time.
+type leaseChart struct {
+	lanes   []leaseLane
+	leftOut map[lease]bool
+}
+
+// add draws the leases that the rows hold at a time, in at most so many lanes.
+func (c *leaseChart) add(column int, now Instant, rows *store, limit int) {
+	var fresh []bar
+	for _, table := range rows.tables {
+		for _, row := range table.rows {
+			for _, l := range row.Leases {
+				next := bar{lease: lease{l, row}, Kind: table.Name, Name: table.name(row), From: column, To: column, Expired: l.Until != 0 && now >= l.Until}
+				if !prolong(c.lanes, next) {
+					fresh = append(fresh, next)
+				}
 			}
 		}
 	}
-	slices.SortStableFunc(lanes, func(a, b leaseLane) int { return strings.Compare(a.Owner, b.Owner) })
-	for _, lane := range lanes {
+	for _, lane := range c.lanes {
+		if b := lane.last(); b.To == column-1 {
+			b.End = b.row.State
+		}
+	}
+	for _, next := range fresh {
+		switch {
+		case reuse(c.lanes, next):
+		case len(c.lanes) < limit:
+			c.lanes = append(c.lanes, leaseLane{next.Owner, []bar{next}})
+		default:
+			c.leftOut[next.lease] = true
+		}
+	}
+}
+
+func (c *leaseChart) finish(columns int) some[leaseLane] {
+	slices.SortStableFunc(c.lanes, func(a, b leaseLane) int { return strings.Compare(a.Owner, b.Owner) })
+	for _, lane := range c.lanes {
 		// A lease that is still held runs on into the margin, where its label has room.
-		if b := lane.last(); b.To == len(frames) {
+		if b := lane.last(); b.To == columns {
 			b.To++
 		}
 	}
-	return some[leaseLane]{lanes, len(leftOut)}
+	return some[leaseLane]{c.lanes, len(c.leftOut)}
 }

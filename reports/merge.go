@@ -18,8 +18,8 @@ import (
 // named in Problems, so the result is not a pass. A record that is left out
 // still gives its failures. It is an error only if no record can be read.
 // The failure files stay in dirs until Collect moves the record to its own folder.
-func Merge(dirs []string, withoutCheck bool) (*Run, error) {
-	var m merger
+func Merge(dirs []string, withoutCheck bool, upgrades ...Upgrade) (*Run, error) {
+	m := merger{upgrades: upgrades}
 	for _, dir := range dirs {
 		m.read(dir)
 	}
@@ -47,6 +47,7 @@ func Merge(dirs []string, withoutCheck bool) (*Run, error) {
 }
 
 type merger struct {
+	upgrades []Upgrade
 	checks   []*check
 	others   []part
 	problems []string
@@ -122,7 +123,7 @@ func (m *merger) problem(format string, args ...any) {
 }
 
 func (m *merger) read(dir string) {
-	run, err := Read(dir)
+	run, err := Read(dir, m.upgrades...)
 	if err != nil {
 		m.problem("%v", err)
 		return

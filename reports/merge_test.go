@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"bridgecheck/model/protocol"
-
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 )
@@ -50,14 +48,14 @@ func TestMergeNamesABadShard(t *testing.T) {
 	cut := save(t, shard(3, 3))
 	must(t, os.Truncate(filepath.Join(cut, recordName), 300))
 	future := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(future, recordName), []byte(`{"format": 2, "seeds": "many"}`), 0o600))
+	must(t, os.WriteFile(filepath.Join(future, recordName), []byte(`{"format": 3, "seeds": "many"}`), 0o600))
 	third := save(t, shard(3, 3))
 
 	for want, dirs := range map[string][]string{
 		"shard 3/3 is missing":              nil,
 		"is repeated":                       {third, third},
 		"run.json is truncated":             {cut},
-		"has format 2":                      {future},
+		"has format 3":                      {future},
 		"absent":                            {third, filepath.Join(third, "absent")},
 		"it ran 2 of its 3 seeds":           {changed(func(r *Run) { r.Seeds-- })},
 		"it ran 4 seeds":                    {changed(func(r *Run) { r.Seeds++ })},
@@ -111,7 +109,7 @@ func TestMergeKeepsTheFailureOfAMismatchedShard(t *testing.T) {
 func TestMergeTakesASearchAndPlantedBugs(t *testing.T) {
 	search, mutants := whole(), whole()
 	search.Command, search.Exploration = "explore", &Exploration{
-		Complete: true, Configurations: []Configuration{{Name: "two-workers", Rules: []protocol.RuleID{"L2"}, Complete: true}},
+		Complete: true, Configurations: []Configuration{{Name: "two-workers", Rules: []string{"L2"}, Complete: true}},
 	}
 	mutants.Command, mutants.Bugs = "mutants", []Bug{{Name: "split-poll", CaughtBy: "model", Alone: []string{"single-flight"}}}
 	run := merge(t, save(t, mutants), save(t, search), save(t, whole()))

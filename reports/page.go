@@ -113,9 +113,8 @@ func (p *pager) render(w io.Writer) error {
 		"label":    func(text string) string { return visible(shorten(text, 60)) },
 		"first":    func(list []string) some[string] { return first(p, p.items, list) },
 		"timeline": p.timeline,
-		"gist":     gist,
 		"number":   humanize.Comma,
-		"clock":    timeOfDay,
+		"clock":    Instant.timeOfDay,
 		"seconds":  wallTime,
 		// Counts span many orders of magnitude, so bars are logarithmic: full at a billion.
 		"bar": func(n int64) int { return int(math.Ceil(min(100, math.Log10(float64(max(0, n))+1)*100/9))) },

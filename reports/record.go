@@ -1,16 +1,9 @@
 // Package reports holds the run record, and renders it for people and for CI.
+// It knows no protocol: a workload's rules, tables and leases all come from the record.
 package reports
 
-import "bridgecheck/model/protocol"
-
-// Time is a simulated time, and RuleID names a rule of a workload.
-type (
-	Time   = protocol.Time
-	RuleID = protocol.RuleID
-)
-
 // Format is the version of run.json.
-const Format = 1
+const Format = 2
 
 // Verdict is the result of a run.
 type Verdict string
@@ -45,6 +38,7 @@ type Run struct {
 	WallSeconds float64 `json:"wall_seconds"`
 	Digest      Digest  `json:"digest"`
 
+	Rules      []Rule     `json:"rules,omitempty"` // All of the workload's, checked or not.
 	Properties []Property `json:"properties"`
 	Failures   []Failure  `json:"failures"`
 	Scenarios  []Scenario `json:"scenarios,omitempty"`
@@ -67,15 +61,30 @@ type Plan struct {
 	Shards int    `json:"shards"`
 }
 
+// Rule is the heading of a rule in a workload's specification.
+type Rule struct {
+	ID     string `json:"id"`
+	Title  string `json:"title"`
+	Origin string `json:"origin"` // Who decided it, such as "given" or "our choice".
+}
+
+// RuleIDs converts a workload's own names for its rules.
+func RuleIDs[ID ~string](rules []ID) (ids []string) {
+	for _, rule := range rules {
+		ids = append(ids, string(rule))
+	}
+	return ids
+}
+
 // Property is an invariant, and how it fared.
 type Property struct {
-	ID          string            `json:"id"`
-	Rules       []protocol.RuleID `json:"rules"`
-	Promise     string            `json:"promise"`
-	Premise     string            `json:"premise"`
-	Exercised   int64             `json:"exercised"` // The times that its premise held.
-	ExercisedBy Sources           `json:"exercised_by,omitzero"`
-	Violations  int64             `json:"violations"`
+	ID          string   `json:"id"`
+	Rules       []string `json:"rules"`
+	Promise     string   `json:"promise"`
+	Premise     string   `json:"premise"`
+	Exercised   int64    `json:"exercised"` // The times that its premise held.
+	ExercisedBy Sources  `json:"exercised_by,omitzero"`
+	Violations  int64    `json:"violations"`
 }
 
 // Sources splits a count by where its steps came from. It is zero in a record that does not tell them apart.
@@ -93,9 +102,9 @@ type Count struct {
 
 // Scenario is a written scenario that ran.
 type Scenario struct {
-	Name   string            `json:"name"`
-	Rules  []protocol.RuleID `json:"rules"`
-	Passed bool              `json:"passed"`
+	Name   string   `json:"name"`
+	Rules  []string `json:"rules"`
+	Passed bool     `json:"passed"`
 }
 
 // Failure is one violation.
@@ -110,37 +119,6 @@ type Failure struct {
 	Trace      *Trace `json:"trace,omitempty"`
 }
 
-// Trace is a run, step by step.
-type Trace struct {
-	Title  string  `json:"title"`
-	Frames []Frame `json:"frames"`
-}
-
-// Frame is one step of a trace, with the state that it left.
-type Frame struct {
-	Step   int           `json:"step"` // Counts from 1. Zero for what the harness adds, such as the drain.
-	At     protocol.Time `json:"at"`
-	Actor  string        `json:"actor"` // "clock" for a change of time or zone.
-	Action string        `json:"action"`
-	Reply  string        `json:"reply,omitempty"`
-	Detail []string      `json:"detail,omitempty"` // The calls or SQL statements inside the step.
-	Fault  string        `json:"fault,omitempty"`
-	Paused bool          `json:"paused,omitempty"`
-	Broken string        `json:"broken,omitempty"` // Set on the breaking step: what went wrong.
-	Model  string        `json:"model,omitempty"`  // The model's reply, where it differs.
-	State  Snapshot      `json:"state"`
-	// The model's state, where it differs.
-	ModelState *Snapshot `json:"model_state,omitempty"`
-}
-
-// Snapshot is the rows that a timeline shows.
-type Snapshot struct {
-	protocol.Control
-	Jobs       []protocol.Job       `json:"jobs,omitempty"`
-	Tasks      []protocol.Task      `json:"tasks,omitempty"`
-	Heartbeats []protocol.Heartbeat `json:"heartbeats,omitempty"`
-}
-
 // Exploration is what explore adds.
 type Exploration struct {
 	States              int64           `json:"states"`
@@ -152,25 +130,25 @@ type Exploration struct {
 
 // Configuration is one bounded search.
 type Configuration struct {
-	Name                string            `json:"name"`
-	Bounds              string            `json:"bounds"`
-	Rules               []protocol.RuleID `json:"rules"`               // The rules of the invariants that it exercised.
-	Exercised           []Count           `json:"exercised,omitempty"` // By invariant, on the model. The unexercised are left out.
-	States              int64             `json:"states"`
-	Transitions         int64             `json:"transitions"`
-	TransitionsOnSQLite int64             `json:"transitions_on_sqlite"`
-	Complete            bool              `json:"complete"`
+	Name                string   `json:"name"`
+	Bounds              string   `json:"bounds"`
+	Rules               []string `json:"rules"`               // The rules of the invariants that it exercised.
+	Exercised           []Count  `json:"exercised,omitempty"` // By invariant, on the model. The unexercised are left out.
+	States              int64    `json:"states"`
+	Transitions         int64    `json:"transitions"`
+	TransitionsOnSQLite int64    `json:"transitions_on_sqlite"`
+	Complete            bool     `json:"complete"`
 }
 
 // Bug is a planted bug, and what became of it.
 type Bug struct {
-	Name     string          `json:"bug"`
-	Rule     protocol.RuleID `json:"rule"`
-	CaughtBy string          `json:"caught_by"`       // Empty if it survived.
-	Alone    []string        `json:"alone,omitempty"` // The invariants that catch it with the model comparison off.
-	Seconds  float64         `json:"seconds"`
-	Steps    int             `json:"steps"`              // After shrinking.
-	Troubled bool            `json:"troubled,omitempty"` // Whether those steps have a pause or a fault.
+	Name     string   `json:"bug"`
+	Rule     string   `json:"rule"`
+	CaughtBy string   `json:"caught_by"`       // Empty if it survived.
+	Alone    []string `json:"alone,omitempty"` // The invariants that catch it with the model comparison off.
+	Seconds  float64  `json:"seconds"`
+	Steps    int      `json:"steps"`              // After shrinking.
+	Troubled bool     `json:"troubled,omitempty"` // Whether those steps have a pause or a fault.
 }
 
 // Finding is something that an audit explains, short of a violation.

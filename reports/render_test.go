@@ -12,8 +12,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"bridgecheck/model/protocol"
-
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 )
@@ -21,7 +19,7 @@ import (
 func ExampleText() {
 	Text(os.Stdout, failing())
 	// Output:
-	// scope: check of the built-in bridge; 4 of 43 rules
+	// scope: check of the built-in bridge; 4 of 6 rules
 	//
 	// FAIL single-flight (L2): no poll gives a worker ID a second active lease
 	// seed 8841, shrunk from 173 steps to 6
@@ -44,7 +42,7 @@ func ExampleText() {
 	// rare           S3 T2  1          held
 	// model                 10         held
 	//
-	// VIOLATION: 1 invariant broke: single-flight (10 seeds, 1,045 steps in all, 1 scenario, 1.5 s). Scope: check of the built-in bridge; 4 of 43 rules.
+	// VIOLATION: 1 invariant broke: single-flight (10 seeds, 1,045 steps in all, 1 scenario, 1.5 s). Scope: check of the built-in bridge; 4 of 6 rules.
 }
 
 func rendered(t *testing.T, render func(io.Writer, *Run) error, run *Run) string {
@@ -72,7 +70,7 @@ func TestAnEmptyRecordHasTheFixedFields(t *testing.T) {
 	var fields map[string]json.RawMessage
 	must(t, json.Unmarshal([]byte(rendered(t, record, &Run{})), &fields))
 	for name, want := range map[string]string{
-		"format": "1", "verdict": `"inconclusive"`, "seeds": "0", "steps": "0", "wall_seconds": "0",
+		"format": "2", "verdict": `"inconclusive"`, "seeds": "0", "steps": "0", "wall_seconds": "0",
 		"digest": `"` + strings.Repeat("0", 64) + `"`, "properties": "[]", "failures": "[]",
 	} {
 		if got := string(fields[name]); got != want {
@@ -161,20 +159,19 @@ func TestPageFitsAndSaysWhatItCut(t *testing.T) {
 }
 
 func TestLeaseBars(t *testing.T) {
-	job := func(id string, state protocol.JobState, until protocol.Time) protocol.Job {
-		return protocol.Job{Row: protocol.Row{ID: id, State: state, Owner: "w", ExpiresAt: until}}
-	}
-	a, b, failed := job("a", protocol.Leased, 180), job("b", protocol.Leased, 360), job("a", protocol.Failed, 180)
-	frame := func(at protocol.Time, jobs ...protocol.Job) Frame { return Frame{At: at, State: Snapshot{Jobs: jobs}} }
-	got := (&pager{budget: budgets[0]}).leaseLanes([]Frame{frame(0), frame(0, a), frame(179, a), frame(180, a, b), frame(180, failed, b)})
+	a, b, failed := job{"a", "LEASED", "w", "", 180}, job{"b", "LEASED", "w", "", 360}, job{"a", "FAILED", "w", "", 180}
+	var d drawer
+	d.add(Frame{At: 1})
+	d.add(Frame{At: 1}, a)
+	d.add(Frame{At: 179}, a)
+	d.add(Frame{At: 180}, a, b)
+	d.add(Frame{At: 180}, failed, b)
+	got := (&pager{budget: budgets[0], run: whole()}).timeline(&d.Trace).Leases
 	want := []leaseLane{
-		{"w", []bar{
-			{lease: lease{"job", "a", "w", 180}, From: 2, To: 3},
-			{lease: lease{"job", "a", "w", 180}, From: 4, To: 4, Expired: true, End: "FAILED"},
-		}},
-		{"w", []bar{{lease: lease{"job", "b", "w", 360}, From: 4, To: 6}}},
+		{"w", []bar{{Kind: "job", Name: "a", From: 2, To: 3}, {Kind: "job", Name: "a", From: 4, To: 4, Expired: true, End: "FAILED"}}},
+		{"w", []bar{{Kind: "job", Name: "b", From: 4, To: 6}}},
 	}
-	if diff := cmp.Diff(want, got.Items, cmp.AllowUnexported(bar{})); diff != "" {
+	if diff := cmp.Diff(want, got.Items, cmpopts.IgnoreUnexported(bar{})); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -183,13 +180,13 @@ func TestAnIdleInvariantChecksNoRule(t *testing.T) {
 	run := whole()
 	run.Properties[2].Exercised = 0
 	run.Properties = append(run.Properties, Property{ID: expectationsID, Exercised: 1})
-	var checked []protocol.RuleID
+	var checked []string
 	for _, rule := range run.matrix() {
 		if rule.Checked() {
 			checked = append(checked, rule.ID)
 		}
 	}
-	if want := []protocol.RuleID{"S1", "L2", "L4"}; !slices.Equal(checked, want) {
+	if want := []string{"S1", "L2", "L4"}; !slices.Equal(checked, want) {
 		t.Errorf("checked %v, want %v", checked, want)
 	}
 }

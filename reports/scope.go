@@ -2,7 +2,6 @@ package reports
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -67,13 +66,6 @@ func (r *Run) countProperties(counts func(Property) bool) (n int) {
 		}
 	}
 	return n
-}
-
-// restoreScope gives a scope to a record of the first release, which had it only among the things not checked.
-func (r *Run) restoreScope() {
-	if r.Scope == "" && slices.ContainsFunc(r.NotChecked, func(note string) bool { return strings.HasPrefix(note, "all but the transport") }) {
-		r.Scope = "the transport only, not the Brain"
-	}
 }
 
 // figure is one measure of how much was checked.

@@ -1,86 +1,106 @@
 package reports
 
 import (
-	"cmp"
-	"encoding/json"
+	"maps"
 	"slices"
-	"strings"
-
-	"bridgecheck/model/protocol"
 )
 
-// stateView is a snapshot with the rows marked that deserve a look.
-type stateView struct {
-	protocol.Control
-	ControlDiffers bool
-	Jobs           some[row[protocol.Job]]
-	Tasks          some[row[protocol.Task]]
-	Heartbeats     some[row[protocol.Heartbeat]]
+// store is the rows as some frame left them. It is rebuilt by applying a trace's frames in order.
+type store struct{ tables []*storedTable }
+
+type storedTable struct {
+	Table
+	rows  []*storedRow // In the order in which they appeared.
+	byKey map[string]*storedRow
 }
 
-type row[T any] struct {
-	Row  T
-	Mark string // "differs" from the other side, or "changed" by this step.
-	rank int
-	at   int
+type storedRow struct {
+	Status
+	key   string
+	cells map[string]string
 }
 
-// state marks what changed since before, and what differs from other, which may be nil.
-func (p *pager) state(now, before, other *Snapshot) stateView {
-	if other == nil {
-		other = now
+func (t *storedTable) name(row *storedRow) string { return row.cells[t.Columns[0].Name] }
+
+func (s *store) table(name string) *storedTable {
+	if at := slices.IndexFunc(s.tables, func(t *storedTable) bool { return t.Name == name }); at >= 0 {
+		return s.tables[at]
 	}
-	return stateView{
-		Control: now.Control, ControlDiffers: now.Control != other.Control,
-		Jobs: mark(p, now.Jobs, before.Jobs, other.Jobs, func(j protocol.Job) (protocol.Job, bool) {
-			j.Error, j.Result = "", "" // Codes are compared; the wording is each side's own.
-			return j, j.State != protocol.Complete && j.State != protocol.Failed
-		}),
-		Tasks: mark(p, now.Tasks, before.Tasks, other.Tasks, func(t protocol.Task) (protocol.Task, bool) {
-			return t, t.State != protocol.TaskDone
-		}),
-		Heartbeats: mark(p, now.Heartbeats, before.Heartbeats, other.Heartbeats, func(h protocol.Heartbeat) (protocol.Heartbeat, bool) {
-			return h, h.State == protocol.Running
-		}),
-	}
+	return nil
 }
 
-// mark keeps the order of rows. When not all fit, it prefers those that differ,
-// then the changed, then the live. look gives what is compared, and whether a row is live.
-func mark[T comparable](p *pager, now, before, other []T, look func(T) (T, bool)) some[row[T]] {
-	set := func(list []T) map[T]bool {
-		members := make(map[T]bool, len(list))
-		for _, item := range list {
-			key, _ := look(item)
-			members[key] = true
-		}
-		return members
-	}
-	old, agreed := set(before), set(other)
-	rows := make([]row[T], len(now))
-	for i, item := range now {
-		rows[i] = row[T]{Row: item, at: i}
-		switch key, live := look(item); {
-		case !agreed[key]:
-			rows[i].Mark, rows[i].rank = "differs", 3
-		case !old[key]:
-			rows[i].Mark, rows[i].rank = "changed", 2
-		case live:
-			rows[i].rank = 1
+func (s *store) apply(frame *Frame) {
+	for _, table := range frame.Tables {
+		if s.table(table.Name) == nil && len(table.Columns) > 0 {
+			s.tables = append(s.tables, &storedTable{Table: table, byKey: map[string]*storedRow{}})
 		}
 	}
-	slices.SortStableFunc(rows, func(a, b row[T]) int { return cmp.Compare(b.rank, a.rank) })
-	shown := first(p, p.rows, rows)
-	shown.Items = slices.SortedFunc(slices.Values(shown.Items), func(a, b row[T]) int { return cmp.Compare(a.at, b.at) })
-	return shown
+	for _, change := range frame.Changes {
+		if table := s.table(change.Table); table != nil {
+			table.apply(change)
+		}
+	}
 }
 
-// gist is the command in a payload, or the payload itself if it holds none.
-// It is a caption: whether dispatch would accept the payload does not matter here.
-func gist(payload string) string {
-	var parsed struct{ Args []string }
-	if len(payload) > 4096 || json.Unmarshal([]byte(payload), &parsed) != nil || len(parsed.Args) == 0 {
-		return payload
+func (t *storedTable) apply(change Change) {
+	row := t.byKey[change.Key]
+	if row == nil {
+		row = &storedRow{key: change.Key, cells: map[string]string{}}
+		t.rows, t.byKey[change.Key] = append(t.rows, row), row
 	}
-	return strings.Join(parsed.Args, " ")
+	maps.Copy(row.cells, change.Set)
+	if row.Status = change.Status; change.Removed {
+		row.State = "gone"
+		t.rows = slices.DeleteFunc(t.rows, func(other *storedRow) bool { return other == row })
+		delete(t.byKey, change.Key)
+	}
+}
+
+type tableView struct {
+	Columns []Column
+	Rows    some[rowView]
+}
+
+type rowView struct {
+	Mark  string // "differs" from the model, or "changed" by this step.
+	Cells []string
+}
+
+// tables shows the rows as the frame left them. When not all fit, it prefers
+// those that differ from the model, then the changed, then those that have not ended.
+func (p *pager) tables(rows *store, frame *Frame) (views []tableView) {
+	marks := map[[2]string]string{}
+	for _, change := range frame.Changes {
+		marks[[2]string{change.Table, change.Key}] = "changed"
+	}
+	for _, difference := range frame.Differences {
+		marks[[2]string{difference.Table, difference.Key}] = "differs"
+	}
+	for _, table := range rows.tables {
+		if len(table.rows) == 0 {
+			continue
+		}
+		var ranked [4][]*storedRow
+		for _, row := range table.rows {
+			rank := slices.Index([]bool{marks[[2]string{table.Name, row.key}] == "differs", marks[[2]string{table.Name, row.key}] != "", !row.Ended, true}, true)
+			if len(ranked[rank]) < p.rows {
+				ranked[rank] = append(ranked[rank], row)
+			}
+		}
+		shown := first(p, p.rows, slices.Concat(ranked[:]...)).Items
+		view := tableView{Rows: some[rowView]{More: len(table.rows) - len(shown)}}
+		p.cut = p.cut || view.Rows.More > 0
+		view.Columns = slices.DeleteFunc(slices.Clone(table.Columns), func(c Column) bool {
+			return c.Extra || !slices.ContainsFunc(shown, func(row *storedRow) bool { return row.cells[c.Name] != "" })
+		})
+		for _, row := range shown {
+			cells := make([]string, len(view.Columns))
+			for i, column := range view.Columns {
+				cells[i] = row.cells[column.Name]
+			}
+			view.Rows.Items = append(view.Rows.Items, rowView{marks[[2]string{table.Name, row.key}], cells})
+		}
+		views = append(views, view)
+	}
+	return views
 }

@@ -156,7 +156,7 @@ func (p *printer) frames(frames []Frame) {
 		if frame.Model != "" {
 			text += "    <- the model says: " + frame.Model
 		}
-		p.line("%*s  %s  %-*s  %s", stepWidth, step, timeOfDay(frame.At), actorWidth, frame.Actor, text)
+		p.line("%*s  %s  %-*s  %s", stepWidth, step, frame.At.timeOfDay(), actorWidth, frame.Actor, text)
 		for _, detail := range frame.Detail {
 			p.block(indent+"  ", detail)
 		}
@@ -186,7 +186,7 @@ func (r *Run) tables() (tables [][][]string) {
 	}
 	rows := [][]string{{"planted bug", "rule", "caught by", "time", "steps"}}
 	for _, bug := range r.Bugs {
-		rows = append(rows, []string{bug.Name, string(bug.Rule), cmp.Or(bug.CaughtBy, "SURVIVED"), wallTime(bug.Seconds), fmt.Sprint(bug.Steps)})
+		rows = append(rows, []string{bug.Name, bug.Rule, cmp.Or(bug.CaughtBy, "SURVIVED"), wallTime(bug.Seconds), fmt.Sprint(bug.Steps)})
 	}
 	add(rows)
 	if r.Command == "mutants" {

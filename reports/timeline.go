@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"bridgecheck/model/protocol"
 )
 
 // timeline is a trace laid out on a grid, with a column for each frame.
@@ -32,7 +30,8 @@ type stepView struct {
 	Column       int
 	Chosen, Jump bool
 	Details      some[string]
-	Real, Wanted stateView // The implementation's state, and the model's if it differs.
+	Rows         []tableView
+	Differs      some[Difference]
 }
 
 type actorLane struct {
@@ -54,32 +53,32 @@ func (p *pager) timeline(trace *Trace) *timeline {
 		ID: p.drawn, Before: start, After: len(frames) - end, Steps: make([]stepView, end-start),
 		Compared: slices.ContainsFunc(p.run.Properties, func(p Property) bool { return p.ID == modelID }),
 	}
-	for i := start; i < end; i++ {
-		frame, before := &frames[i], &Frame{At: frames[i].At}
-		if i > 0 {
-			before = &frames[i-1]
+	rows, leases := new(store), leaseChart{leftOut: map[lease]bool{}}
+	for i := range end {
+		frame, before := &frames[i], &frames[max(0, i-1)]
+		if rows.apply(frame); i < start {
+			continue
 		}
 		step := &t.Steps[i-start]
 		*step = stepView{
 			Frame: frame, Column: i - start + 1, Chosen: i == chosen, Jump: frame.At != before.At,
-			Details: first(p, p.rows, frame.Detail), Real: p.state(&frame.State, &before.State, frame.ModelState),
+			Details: first(p, p.rows, frame.Detail), Rows: p.tables(rows, frame), Differs: first(p, p.rows, frame.Differences),
 		}
-		if frame.ModelState != nil {
-			step.Wanted = p.state(frame.ModelState, frame.ModelState, &frame.State)
-		}
+		leases.add(step.Column, frame.At, rows, p.rows)
 		t.addTime(step, before.At)
 		t.addToLane(step)
 	}
 	slices.SortFunc(t.Actors, func(a, b actorLane) int { return strings.Compare(a.Name, b.Name) })
-	t.Leases = p.leaseLanes(frames[start:end])
+	t.Leases = leases.finish(end - start)
+	p.cut = p.cut || t.Leases.More > 0
 	return t
 }
 
-func (t *timeline) addTime(step *stepView, before protocol.Time) {
+func (t *timeline) addTime(step *stepView, before Instant) {
 	if len(t.Times) == 0 || step.Jump {
-		at := span{From: step.Column, Text: timeOfDay(step.At)}
+		at := span{From: step.Column, Text: step.At.timeOfDay()}
 		if step.Jump {
-			at.Note = fmt.Sprintf("%+d s", step.At-before)
+			at.Note = fmt.Sprintf("%+.12g s", float64(step.At-before)/1000)
 		}
 		t.Times = append(t.Times, at)
 	}

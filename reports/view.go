@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-
-	"bridgecheck/model/protocol"
 )
 
 // view is a run as the page's templates see it.
@@ -46,13 +44,13 @@ type replayView struct {
 type invariantView struct {
 	Property
 	Status string
-	Origin some[protocol.Rule]
+	Origin some[Rule]
 	Caught []string // The planted bugs.
 }
 
 // ruleView is a row of the matrix: all that checked one rule.
 type ruleView struct {
-	protocol.Rule
+	Rule
 	Invariants, Scenarios, Searches []string
 	Idle                            []string // Invariants of the rule that were never exercised.
 	Broken                          bool
@@ -137,8 +135,8 @@ func (p *pager) invariants() some[invariantView] {
 	shown := first(p, p.items, p.run.Properties)
 	views := make([]invariantView, len(shown.Items))
 	for i, property := range shown.Items {
-		var rules []protocol.Rule
-		for _, rule := range protocol.Rules {
+		var rules []Rule
+		for _, rule := range p.run.Rules {
 			if slices.Contains(property.Rules, rule.ID) {
 				rules = append(rules, rule)
 			}
@@ -162,8 +160,8 @@ func (r *Run) matrix() []ruleView {
 	broken := r.broken()
 	// A scenario checks its rules through the replies that it expects. With those ignored, it is only a list of steps.
 	compared := r.status(r.property(expectationsID)) != unexercised
-	matrix := make([]ruleView, len(protocol.Rules))
-	for i, rule := range protocol.Rules {
+	matrix := make([]ruleView, len(r.Rules))
+	for i, rule := range r.Rules {
 		row := &matrix[i]
 		row.Rule = rule
 		for _, property := range r.Properties {
@@ -198,7 +196,7 @@ func (r *Run) matrix() []ruleView {
 func unchecked(matrix []ruleView) (ids []string) {
 	for _, rule := range matrix {
 		if !rule.Checked() {
-			ids = append(ids, string(rule.ID))
+			ids = append(ids, rule.ID)
 		}
 	}
 	return ids

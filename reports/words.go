@@ -10,8 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize/english"
-
-	"bridgecheck/model/protocol"
 )
 
 // Plain makes text safe as one line of a terminal or a CI log. It spells out
@@ -61,8 +59,6 @@ func clip(text string, limit int) string {
 
 func counted[N int | int64](n N, noun string) string { return english.Plural(int(n), noun, "") }
 
-func timeOfDay(t protocol.Time) string { return time.Unix(int64(t), 0).UTC().Format(time.TimeOnly) }
-
 func wallTime(seconds float64) string {
 	if seconds < 1 {
 		return fmt.Sprintf("%.0f ms", seconds*1000)
@@ -73,13 +69,7 @@ func wallTime(seconds float64) string {
 	return (time.Duration(seconds) * time.Second).String()
 }
 
-func ruleList(rules []protocol.RuleID) string {
-	names := make([]string, len(rules))
-	for i, rule := range rules {
-		names[i] = string(rule)
-	}
-	return strings.Join(names, " ")
-}
+func ruleList(rules []string) string { return strings.Join(rules, " ") }
 
 // property finds an invariant. A failure may name one that the record does not list, such as a panic.
 func (r *Run) property(id string) Property {

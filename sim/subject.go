@@ -8,6 +8,7 @@ import (
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/bridge"
+	"bridgecheck/sim/bridge/layout"
 	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/engine"
 	"bridgecheck/sim/seam"
@@ -72,7 +73,7 @@ type protocolSuite struct{ Subject }
 
 func (s protocolSuite) Describe() engine.Description {
 	d := engine.Description{
-		Record: reports.Run{Only: s.Only, Scope: s.selection().Summary(s.abilities()), NotChecked: s.selection().Omissions(s.abilities())},
+		Record: reports.Run{Rules: layout.Rules(), Only: s.Only, Scope: s.selection().Summary(s.abilities()), NotChecked: s.selection().Omissions(s.abilities())},
 		Flags:  s.words(), Grammar: bridge.Grammar, Shrinking: bridge.Shrinking, Source: world.Source,
 	}
 	if s.Target == nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bridgecheck/internal/upgrade"
 	"bridgecheck/reports"
 )
 
@@ -15,7 +16,7 @@ func (*reportCmd) Help() string {
 }
 
 func (c *reportCmd) Run(s *session) error {
-	run, err := reports.Merge(c.Dirs, c.WithoutCheck)
+	run, err := reports.Merge(c.Dirs, c.WithoutCheck, upgrade.Format1)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"bridgecheck/internal/audit/source"
 	"bridgecheck/model/protocol"
 	"bridgecheck/reports"
+	"bridgecheck/sim/bridge/layout"
 )
 
 // File audits the queue in a file as of now. An error means that the file could not be read as a queue.
@@ -23,7 +24,7 @@ func File(ctx context.Context, path string, now protocol.Time) (*reports.Run, er
 	if err := errors.Join(err, in.Close()); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	run := &reports.Run{Format: reports.Format, Command: "audit", Subject: path, Steps: q.rows}
+	run := &reports.Run{Format: reports.Format, Command: "audit", Subject: path, Steps: q.rows, Rules: layout.Rules()}
 	if q.rows == 0 {
 		run.Problems = []string{"the queue has no rows, so nothing was checked"}
 	}

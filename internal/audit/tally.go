@@ -7,7 +7,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
 	"bridgecheck/reports"
 )
@@ -66,12 +65,12 @@ type tally []*score
 func newTally() tally {
 	var t tally
 	for _, i := range properties.All(properties.Snapshot) {
-		t = append(t, &score{Property: reports.Property{ID: i.ID, Rules: i.Rules, Promise: i.Promise, Premise: i.Premise}})
+		t = append(t, &score{Property: reports.Property{ID: i.ID, Rules: reports.RuleIDs(i.Rules), Promise: i.Promise, Premise: i.Premise}})
 	}
 	return append(t,
-		&score{Property: reports.Property{ID: readableTimes, Rules: []protocol.RuleID{"T1"},
+		&score{Property: reports.Property{ID: readableTimes, Rules: []string{"T1"},
 			Promise: "Every time is a full date and time of day, or its column has only Unix times of one unit.", Premise: "A row is read."}},
-		&score{Property: reports.Property{ID: soundKeys, Rules: []protocol.RuleID{"Q2"},
+		&score{Property: reports.Property{ID: soundKeys, Rules: []string{"Q2"},
 			Promise: "Every ID is non-empty text and used once, and every priority is a number.", Premise: "A row is read."}},
 	)
 }

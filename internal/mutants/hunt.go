@@ -155,7 +155,7 @@ func (h *Hunt) huntAll(ctx context.Context, mutants []mutant) error {
 		defer m.close()
 	}
 	for _, m := range mutants {
-		result, err := reports.Bug{Name: m.Name, Rule: m.Rule}, m.err
+		result, err := reports.Bug{Name: m.Name, Rule: string(m.Rule)}, m.err
 		if err == nil && m.Test != "" {
 			err = h.test(ctx, m, &result)
 		} else if err == nil {

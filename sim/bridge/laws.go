@@ -30,7 +30,7 @@ func (s *Simulation) CheckLaws(seed uint64, mode engine.Mode, record *reports.Ru
 		}
 		result := law.Check(seed, holds)
 		record.Properties = append(record.Properties, reports.Property{
-			ID: law.ID, Rules: law.Rules, Promise: law.Promise, Premise: law.Premise, Exercised: result.Exercised,
+			ID: law.ID, Rules: reports.RuleIDs(law.Rules), Promise: law.Promise, Premise: law.Premise, Exercised: result.Exercised,
 		})
 		if result.Err != nil {
 			record.Problems = append(record.Problems, fmt.Sprintf("fault of the harness: %s: %v", law.ID, result.Err))

@@ -133,7 +133,7 @@ func (c *collector) runScenario(ctx context.Context, p *process, scenario *scena
 func (c *collector) addPlayed(scenario *scenarios.Scenario, r *result, trace bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.run.Scenarios = append(c.run.Scenarios, reports.Scenario{Name: scenario.Name, Rules: converted[reports.RuleID](scenario.Rules), Passed: r.Failure == nil})
+	c.run.Scenarios = append(c.run.Scenarios, reports.Scenario{Name: scenario.Name, Rules: scenario.Rules, Passed: r.Failure == nil})
 	if r.Failure == nil {
 		if trace {
 			c.run.Traces = append(c.run.Traces, reports.Trace{Title: scenario.Name, Frames: r.Frames})
@@ -218,16 +218,9 @@ func (c *collector) save(failure *reports.Failure, lines script) error {
 	note := fmt.Sprintf("Seed %d broke %s: %s", failure.Seed, failure.Property, failure.Message)
 	scenario := scenarios.Scenario{Steps: steps, FoundWith: c.Flags, Notes: []string{note}}
 	if p := c.property(failure.Property); p != nil {
-		scenario.Rules = converted[string](p.Rules)
+		scenario.Rules = p.Rules
 	}
 	return failure.Save([]byte(scenario.String()))
-}
-
-func converted[To, From ~string](from []From) (to []To) {
-	for _, item := range from {
-		to = append(to, To(item))
-	}
-	return to
 }
 
 // conclude saves the failure files, and judges the record.

@@ -146,14 +146,14 @@ func (p *process) traceDeath(ctx context.Context, r *result) {
 		return
 	}
 	last := len(r.Script) - 1
-	fatal := reports.Frame{At: scenarios.Start}
+	fatal := reports.Frame{At: reports.Unix(int64(scenarios.Start))}
 	if last > 0 {
 		answer, err := p.ask(ctx, request{Script: r.Script[:last], NoEnding: true, Trace: true, Uncounted: true})
 		if err != nil || len(answer.Results[0].Frames) == 0 {
 			return
 		}
 		r.Frames = answer.Results[0].Frames
-		fatal.At, fatal.State = r.Frames[len(r.Frames)-1].At, r.Frames[len(r.Frames)-1].State
+		fatal.At = r.Frames[len(r.Frames)-1].At
 	}
 	if step, err := p.Grammar.ParseStep(r.Script[last].Text); err == nil {
 		fatal.Step, fatal.Actor, fatal.Action, fatal.Broken = last+1, step.Actor, scenarios.Text(step.Action), r.Failure.Message

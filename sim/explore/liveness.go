@@ -9,7 +9,7 @@ import (
 
 // starvation is the one property that is not in package properties: no finite run can break it.
 var starvation = reports.Property{
-	ID: "commit-not-starved", Rules: []protocol.RuleID{"S3"},
+	ID: "commit-not-starved", Rules: []string{"S3"},
 	Promise: "No endless stream of admission jobs keeps a commit READY while workers keep polling.",
 	Premise: "A free worker polls while a commit is READY.",
 }

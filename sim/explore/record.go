@@ -13,6 +13,7 @@ import (
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/bridge"
+	"bridgecheck/sim/bridge/layout"
 )
 
 // record gathers the searches of a preset into a run record.
@@ -25,13 +26,13 @@ type record struct {
 
 func newRecord(options Options) *record {
 	r := &record{options: options, shortest: map[string]*counterexample{}, Run: reports.Run{
-		Format: reports.Format, Command: "explore", Subject: options.Name, Exploration: &reports.Exploration{Complete: true},
+		Format: reports.Format, Command: "explore", Subject: options.Name, Rules: layout.Rules(), Exploration: &reports.Exploration{Complete: true},
 	}}
 	if options.Without != 0 {
 		r.Subject += " without " + waiverNames(options.Without)
 	}
 	for _, p := range properties.All(properties.Strict) {
-		r.rows = append(r.rows, reports.Property{ID: p.ID, Rules: p.Rules, Promise: p.Promise, Premise: p.Premise})
+		r.rows = append(r.rows, reports.Property{ID: p.ID, Rules: reports.RuleIDs(p.Rules), Promise: p.Promise, Premise: p.Premise})
 	}
 	r.rows = append(r.rows, starvation)
 	return r
@@ -135,7 +136,7 @@ func (r *record) finish(w *bridge.Simulation) *reports.Run {
 
 // save writes a counterexample's file, and lists it as a failure.
 func (r *record) save(property reports.Property, found *counterexample) {
-	scenario := scenarios.Scenario{Rules: strings.Fields(strings.Trim(fmt.Sprint(property.Rules), "[]")), Steps: found.steps, Notes: []string{
+	scenario := scenarios.Scenario{Rules: property.Rules, Steps: found.steps, Notes: []string{
 		property.ID + ": " + property.Promise,
 		"Found by bridgecheck explore, in " + r.Subject + ": " + found.Message,
 	}}

@@ -12,6 +12,7 @@ import (
 	"bridgecheck/properties"
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge/layout"
 	"bridgecheck/sim/explore/graph"
 	"bridgecheck/sim/explore/space"
 )
@@ -33,8 +34,9 @@ var errNoMove = errors.New("a fault of the explorer: a path of the search cannot
 // names and times, so at each step it tries the moves until one fits.
 type tracer struct {
 	*machine
-	space *space.Space
-	at    *space.Node
+	space   *space.Space
+	at      *space.Node
+	drawing layout.Drawing
 	counterexample
 }
 
@@ -51,10 +53,10 @@ func (t *tracer) take(fits func(space.Move, space.Answer) bool) error {
 		step := t.space.Step(t.at, move)
 		t.at, t.counterexample.steps = clone(t.node), append(t.counterexample.steps, step)
 		t.frames = append(t.frames, reports.Frame{
-			Step: len(t.frames) + 1, At: t.at.Now, Actor: step.Actor, Action: scenarios.Text(step.Action),
+			Step: len(t.frames) + 1, At: reports.Unix(t.at.Now), Actor: step.Actor, Action: scenarios.Text(step.Action),
 			Reply: strings.TrimSpace(cmp.Or(string(answer.Code), string(answer.Outcome)) + " " + answer.JobID),
-			State: reports.Snapshot{Control: t.at.Control, Jobs: t.at.Jobs, Tasks: t.at.Tasks, Heartbeats: t.at.Heartbeats},
 		})
+		t.drawing.Draw(&t.frames[len(t.frames)-1], &t.at.State)
 		return nil
 	}
 	return errNoMove

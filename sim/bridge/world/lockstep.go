@@ -5,6 +5,7 @@ import (
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
+	"bridgecheck/sim/bridge/layout"
 	"bridgecheck/sim/engine"
 	"bridgecheck/sim/engine/actors"
 )
@@ -109,7 +110,7 @@ func (w *World) compareRows(after protocol.Op) {
 		return
 	}
 	if frame := w.Frame(); frame != nil {
-		frame.ModelState = new(snapshot(&w.expected))
+		frame.Differences = layout.Differences(w.State(), &w.expected)
 	}
 	when := "at the end"
 	if after != nil {

@@ -1,8 +1,6 @@
 package world
 
 import (
-	"slices"
-
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
 	"bridgecheck/reports"
@@ -80,7 +78,7 @@ func (w *World) MoveCounts(run *reports.Run, possible []Answer) {
 	w.Checker.AddExercised(properties.Expectations, w.Expectations)
 	for _, count := range w.Checker.TakeCounts() {
 		run.Properties = append(run.Properties, reports.Property{
-			ID: count.ID, Rules: slices.Clone(count.Rules), Promise: count.Promise, Premise: count.Premise, Exercised: count.Exercised,
+			ID: count.ID, Rules: reports.RuleIDs(count.Rules), Promise: count.Promise, Premise: count.Premise, Exercised: count.Exercised,
 		})
 	}
 	w.tally, w.Counts = newTally(), actors.NewCounts()

@@ -3,7 +3,6 @@
 package world
 
 import (
-	"math"
 	"slices"
 
 	"bridgecheck/model"
@@ -11,6 +10,7 @@ import (
 	"bridgecheck/properties"
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge/layout"
 	"bridgecheck/sim/engine"
 	"bridgecheck/sim/engine/actors"
 	"bridgecheck/sim/seam"
@@ -36,6 +36,8 @@ type World struct {
 	saved  []saved
 	depth  int            // The entries of saved that are in use. The others are memory to reuse.
 	judged protocol.State // The subject's state, as the invariants last saw it.
+
+	drawing layout.Drawing
 }
 
 // judging is how a run is judged.
@@ -77,6 +79,7 @@ func New(subject seam.System, perform Perform, selection properties.Selection) *
 // Reset starts a new run, on a new store.
 func (w *World) Reset() {
 	w.Run.Reset()
+	w.drawing = layout.Drawing{}
 	w.depth, w.replica, w.replies, w.leases = 0, false, w.replies[:0], w.leases[:0]
 	w.expected.CopyFrom(new(protocol.NewState()))
 	w.must(w.subject.Reset())
@@ -132,19 +135,8 @@ func (w *World) FaultKinds() []scenarios.FaultKind {
 
 var localFaults = slices.DeleteFunc(slices.Clone(scenarios.FaultKinds), func(kind scenarios.FaultKind) bool { return kind == scenarios.Retry })
 
-// Draw adds the rows to a frame of the trace.
-func (w *World) Draw(frame *reports.Frame) { frame.State = snapshot(w.State()) }
-
-func snapshot(s *protocol.State) reports.Snapshot {
-	jobs := slices.Clone(s.Jobs)
-	for i := range jobs {
-		// A broken table may hold a priority that is no number. JSON cannot, and the record must still be written.
-		if math.IsNaN(float64(jobs[i].Priority)) {
-			jobs[i].Priority = 0
-		}
-	}
-	return reports.Snapshot{Control: s.Control, Jobs: jobs, Tasks: slices.Clone(s.Tasks), Heartbeats: slices.Clone(s.Heartbeats)}
-}
+// Draw adds the changed rows to a frame of the trace.
+func (w *World) Draw(frame *reports.Frame) { w.drawing.Draw(frame, w.State()) }
 
 // report fails the run with the first of the violations.
 func (w *World) report(found []properties.Violation) {

@@ -19,7 +19,7 @@ import (
 type Workload interface {
 	// NewProcess returns what the actor runs. It is used again in later runs.
 	NewProcess(*Actor) Process
-	// Draw adds the present state to a frame of the trace.
+	// Draw adds to a frame of the trace how the rows have changed since the frame before. A reports.Sheet works that out.
 	Draw(*reports.Frame)
 }
 

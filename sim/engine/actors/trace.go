@@ -21,7 +21,7 @@ func (r *Run) openFrame(step *scenarios.Step) {
 	if !r.Mode.Trace {
 		return
 	}
-	frame := reports.Frame{Actor: step.Actor, Action: scenarios.Text(step.Action), At: reports.Time(r.Now)}
+	frame := reports.Frame{Actor: step.Actor, Action: scenarios.Text(step.Action), At: reports.Unix(r.Now)}
 	if !r.Ending {
 		r.numbered++
 		frame.Step = r.numbered
@@ -35,7 +35,7 @@ func (r *Run) closeFrame() {
 		return
 	}
 	if frame.Actor == scenarios.Clock {
-		frame.At = reports.Time(r.Now)
+		frame.At = reports.Unix(r.Now)
 	} else if !frame.Paused {
 		frame.Reply = r.Reply
 	}
