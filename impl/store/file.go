@@ -138,7 +138,7 @@ func (f *File) closeAll() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	// The last connection to close copies the WAL into the file, and deletes the -wal and -shm files by name, whoever's they are.
-	if doubt != nil && !f.guard.onlyLogIsGone() {
+	if doubt != nil && !f.guard.mayFoldLog() {
 		f.conn.LeaveLogAtClose()
 	}
 	f.guard = nil

@@ -19,6 +19,7 @@ type guard struct {
 	db, wal, index heldFile
 	pageBytes      int64
 	rest           *atRest // Nil while a checkpoint is under way.
+	spoiled        bool    // Whether a file has been overwritten, so that nothing may be copied from it.
 }
 
 // heldFile is a name, and the file that it had at first. That file is open, so no other can get its inode.
@@ -83,7 +84,6 @@ func (f heldFile) inPlace() bool {
 }
 
 // check returns a *displacement if one has happened. After any other error it may be tried again.
-// Overwriting comes before the loss of a name, because it decides whether the files can still be read.
 func (g *guard) check() error {
 	before, err := g.conn.Log()
 	if err != nil {

@@ -95,6 +95,9 @@ func TestDisplacedFilesAcknowledgeNothingAndLoseNothing(t *testing.T) {
 				if now, _ := os.ReadFile(path); c.atPath == "theirs" && !bytes.Equal(now, theirs) {
 					t.Error("the other file was changed")
 				}
+				if _, err := os.Stat(path + "-wal"); err == nil {
+					t.Error("a log is left, which would corrupt any file that is put in place")
+				}
 				if got := rowsOf(t, path); got != c.atPath {
 					t.Errorf("the path holds %q, want %q", got, c.atPath)
 				}

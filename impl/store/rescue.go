@@ -35,7 +35,8 @@ func (g *guard) rescue(cause *displacement) *DisplacedError {
 	suffix := fmt.Sprintf(".rescued-%s-%d", time.Now().UTC().Format("20060102T150405.000Z"), os.Getpid())
 
 	// SQLite applies a WAL to any database of the same name, and so corrupts it. That is urgent, and copying is slow.
-	if cause.how == overwritten || !g.db.inPlace() {
+	g.spoiled = cause.how == overwritten
+	if g.spoiled || !g.db.inPlace() {
 		if aside := g.db.name + suffix + ".log"; g.wal.inPlace() && os.Rename(g.wal.name, aside) == nil {
 			e.KeptLog = aside
 		}
@@ -43,7 +44,7 @@ func (g *guard) rescue(cause *displacement) *DisplacedError {
 			_ = os.Remove(g.index.name) // The next process to be alone with it would empty it anyway.
 		}
 	}
-	if cause.how == overwritten { // A copy could look sound, and yet mix the pages of two databases.
+	if g.spoiled { // A copy could look sound, and yet mix the pages of two databases.
 		e.Unsaved = errors.New("its pages are gone")
 		return e
 	}
@@ -70,13 +71,17 @@ func nearestFolder(path string) string {
 	return nearestFolder(folder)
 }
 
-// onlyLogIsGone reports whether closing may copy the WAL into the database file, which then has every commit again.
-// That is so if the file is untouched, and no other program has written to a new WAL for it.
-func (g *guard) onlyLogIsGone() bool {
+// mayFoldLog reports whether closing may copy the WAL into the database file as usual, which then has every commit again.
+// That is so if the file is in place and untouched, and no other program has begun a -wal or a -shm of its own for it.
+func (g *guard) mayFoldLog() bool {
 	gone, ok := errors.AsType[*displacement](g.check())
-	if !ok || gone.name != g.wal.name || gone.how == overwritten {
+	if !ok || g.spoiled || gone.how == overwritten || gone.name == g.db.name {
 		return false
 	}
-	other, err := os.Stat(g.wal.name)
-	return err != nil || other.Size() == 0
+	if g.wal.inPlace() {
+		_, absent := os.Stat(g.index.name)
+		return absent != nil || g.index.inPlace()
+	}
+	other, absent := os.Stat(g.wal.name)
+	return absent != nil || other.Size() == 0
 }
