@@ -2,6 +2,7 @@
 package replica
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,7 +29,7 @@ type Live struct {
 // Open opens a database. It creates none, since a mistyped name would seem to work.
 func Open(db string) (*Live, error) {
 	if _, err := os.Stat(db); err != nil {
-		return nil, fmt.Errorf("no database: %w", err)
+		return nil, fmt.Errorf("no database: %w", cmp.Or(store.CheckPath(db), err))
 	}
 	lock, err := site.Of(db).Use()
 	if err != nil {

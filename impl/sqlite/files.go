@@ -20,6 +20,9 @@ func (c *Conn) LeaveLogAtClose() {
 	sqlite3.Xsqlite3_db_config(c.tls, c.db, sqlite3.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, libc.VaList(args, int32(1), uintptr(0)))
 }
 
+// ReadOnly reports whether the database cannot be written. SQLite opens such a file for reading, whatever was asked for.
+func (c *Conn) ReadOnly() bool { return sqlite3.Xsqlite3_db_readonly(c.tls, c.db, 0) == 1 }
+
 // file returns the database's sqlite3_file, and its methods.
 func (c *Conn) file() (uintptr, *sqlite3.Tsqlite3_io_methods) {
 	out := c.tls.Alloc(PointerBytes)

@@ -54,9 +54,9 @@ func (c *Conn) run(do func(*Tx) error) error {
 	return c.tx.err
 }
 
-func (c *Conn) exec(query string, args ...any) error {
+func (c *Conn) exec(query string) error {
 	c.tx.err = nil
-	c.tx.Exec(query, args...)
+	c.tx.Exec(query)
 	return c.tx.err
 }
 

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 
 	"bridgecheck/impl/sqlite"
 )
@@ -24,7 +23,7 @@ type File struct {
 	mu        sync.Mutex
 	watcher   *sqlite.Conn // It serves the guard, and DataVersion, whose number means nothing to another connection.
 	guard     *guard
-	displaced atomic.Pointer[DisplacedError]
+	displaced error // A *DisplacedError, once there is one.
 }
 
 // Write runs do under the write lock, and returns once the outcome is durable.
@@ -32,10 +31,15 @@ func (f *File) Write(do func(*Tx) error) error {
 	if f.writer == nil {
 		return errors.New("the database is open for reading only")
 	}
-	if displaced := f.displaced.Load(); displaced != nil { // Even a transaction that is rolled back can spill to the WAL.
-		return displaced
+	if err := f.halted(); err != nil { // Even a transaction that is rolled back can spill to the WAL.
+		return err
 	}
-	return f.confirm(f.writer.Write(do))
+	if err := f.writer.Write(do); err != nil {
+		return f.confirm(err)
+	}
+	// The files were checked just before the commit, and a rescue that begins later copies this write too.
+	// But the guard cannot see an overwrite between a checkpoint and its next check, so that must come at once.
+	return f.checkIf((*guard).behind)
 }
 
 // Read runs do on a snapshot, and holds up no writer.
@@ -43,25 +47,27 @@ func (f *File) Read(do func(*Tx) error) error {
 	return f.confirm(f.readers.with(func(conn *sqlite.Conn) error { return On(conn).Read(do) }))
 }
 
-// confirm lets an outcome stand only if the files are still in place after it. Then it is in the database, or in the rescued copy.
+// confirm lets an outcome stand only if the files are still in place after it.
 func (f *File) confirm(outcome error) error { return cmp.Or(f.check(), outcome) }
 
 // check looks at the files, and rescues what they hold the first time that one is displaced.
-func (f *File) check() error {
+func (f *File) check() error { return f.checkIf(func(*guard) bool { return true }) }
+
+// halted returns what an earlier check has found, and waits for one that is under way.
+func (f *File) halted() error { return f.checkIf(func(*guard) bool { return false }) }
+
+func (f *File) checkIf(due func(*guard) bool) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.displaced.Load() == nil && f.guard != nil {
-		err := f.guard.check()
-		cause, ok := errors.AsType[*displacement](err)
-		if !ok {
-			return err
-		}
-		f.displaced.Store(f.guard.rescue(cause))
+	if f.displaced != nil || f.guard == nil || !due(f.guard) {
+		return f.displaced
 	}
-	if displaced := f.displaced.Load(); displaced != nil {
-		return displaced
+	err := f.guard.check()
+	if cause, ok := errors.AsType[*displacement](err); ok {
+		f.displaced = f.guard.rescue(cause)
+		return f.displaced
 	}
-	return nil
+	return err
 }
 
 // DataVersion returns a number that changes when anyone commits, this File included.
@@ -129,7 +135,7 @@ func (f *File) closeAll() error {
 		f.writer.Close()
 	}
 	err := f.readers.close()
-	known := f.displaced.Load() != nil
+	known := f.halted() != nil
 	doubt := f.check()
 	if !known {
 		err = errors.Join(doubt, err)

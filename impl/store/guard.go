@@ -131,6 +131,12 @@ func (g *guard) checkContent(before sqlite.Log, info fs.FileInfo) error {
 	return nil
 }
 
+// behind reports whether a checkpoint has run, or the WAL has started again, since the last check. It makes no system call.
+func (g *guard) behind() bool {
+	now, err := g.conn.Log()
+	return err != nil || g.rest == nil || !sameCheckpoint(g.rest.log, now)
+}
+
 func sameCheckpoint(a, b sqlite.Log) bool {
 	return a.Salt == b.Salt && a.Copying == b.Copying && a.Copied == b.Copied
 }

@@ -14,6 +14,8 @@ import (
 	"bridgecheck/impl/sqlite"
 )
 
+const needsWriting = "this user must be allowed to write it, its folder, and any -wal and -shm file beside it"
+
 // Open opens the database at path, and creates or migrates it as needed.
 func Open(path string) (*File, error) { return open(path, (*File).openToWrite) }
 
@@ -33,7 +35,7 @@ func open(path string, prepare func(f *File, absolute string) error) (*File, err
 	if err := prepare(f, absolute); err != nil {
 		_ = f.Close() // The first error is the one that explains.
 		if sqlite.Code(err)&0xff == sqlite3.SQLITE_READONLY {
-			err = fmt.Errorf("this user must be allowed to write it, its folder, and any -wal and -shm file beside it: %w", err)
+			err = fmt.Errorf("%s: %w", needsWriting, err)
 		}
 		return nil, fmt.Errorf("database %s: %w", path, err)
 	}
@@ -92,12 +94,15 @@ func (f *File) openToWrite(link string) error {
 	if f.conn, err = connect(path, "rw"); err != nil {
 		return err
 	}
+	if f.conn.ReadOnly() {
+		return errors.New(needsWriting)
+	}
 	f.writer = Batch(f.conn)
-	f.writer.mayCommit = f.check // A commit may run a checkpoint, which would damage a file that has been overwritten.
+	f.writer.mayCommit = f.check // Afterwards would be too late, since a commit may run a checkpoint, and so damage another's file.
 	if err := Migrate(f.conn); err != nil {
 		return err
 	}
-	// This shows whether the files can be written, which SQLite does not say when it opens them. After a crash it also settles
+	// This shows whether the WAL can be written, which SQLite does not say when it opens it. After a crash it also settles
 	// how much of the WAL is in the file, which the guard needs. If it fails otherwise, as on a full disk, a later one catches up.
 	if err := f.conn.Exec("PRAGMA wal_checkpoint(PASSIVE)"); sqlite.Code(err)&0xff == sqlite3.SQLITE_READONLY {
 		return err
