@@ -10,13 +10,14 @@ import (
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/engine"
+	"bridgecheck/sim/sqlite"
 )
 
 // Any program that imports this package can be its own worker process.
 // So a Go test needs no TestMain, and bridgecheck no hidden command.
 func init() {
 	gob.Register(protocolSuite{})
-	engine.ServeIfWorker()
+	engine.ServeIfWorker(sqlite.TuneProcess)
 }
 
 // Options says what to run. The zero value runs random seeds for ten seconds, on every core.
@@ -42,10 +43,14 @@ type Options struct {
 // Check runs the suite, and returns its judged record. If ctx ends first, the
 // record says so, and is no pass.
 func Check(ctx context.Context, o Options) *reports.Run {
+	suite, err := o.suite()
+	if err != nil {
+		return unchecked("check", err)
+	}
 	return engine.Check{
 		Seeds: o.Seeds, Duration: o.Duration, First: o.First, Jobs: o.Jobs, Shard: o.Shard, Shards: o.Shards,
 		KeepGoing: o.KeepGoing, SeedsOnly: o.SeedsOnly, Out: o.Out, Progress: o.Progress, Shrinking: o.Shrinking,
-	}.Run(ctx, o.suite())
+	}.Run(ctx, suite)
 }
 
 // Replay is some runs to play again: seeds, scenarios or both.
@@ -59,5 +64,13 @@ type Replay struct {
 
 // Run plays each, and returns a judged record with their traces.
 func (r Replay) Run(ctx context.Context) *reports.Run {
-	return engine.Replay{Seeds: r.Seeds, Scenarios: r.Scenarios, Out: r.Out, Shrinking: r.Shrinking}.Run(ctx, r.suite())
+	suite, err := r.suite()
+	if err != nil {
+		return unchecked("replay", err)
+	}
+	return engine.Replay{Seeds: r.Seeds, Scenarios: r.Scenarios, Out: r.Out, Shrinking: r.Shrinking}.Run(ctx, suite)
+}
+
+func unchecked(command string, why error) *reports.Run {
+	return &reports.Run{Format: reports.Format, Command: command, Verdict: reports.Inconclusive, Problems: []string{why.Error()}}
 }

@@ -1,23 +1,22 @@
 package sim
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
 	"strings"
 
-	"bridgecheck/model/protocol"
-	"bridgecheck/properties"
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
-	"bridgecheck/sim/bridge"
-	"bridgecheck/sim/bridge/layout"
-	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/engine"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/sqlinvariants"
 	"bridgecheck/sim/target"
 )
 
 // Subject is what to check, and against what.
 type Subject struct {
-	Only []string // The properties to check. Empty means all that apply.
+	Only       []string // The invariants to check. Empty means all that apply.
+	Invariants string   // A file with further invariants of your own, in SQL.
 
 	// Target is another program's transport, to check in place of impl.
 	Target *target.Program
@@ -25,36 +24,66 @@ type Subject struct {
 	Strict bool     // Whether to hold it to our choices, and to the model.
 }
 
-// Invariants returns those that judge the subject, each in the form that it is held to.
-func (s Subject) Invariants() []properties.Invariant { return s.selection().Invariants(s.abilities()) }
-
-func (s Subject) selection() properties.Selection {
-	return properties.Selection{Strict: s.Strict || s.Target == nil, Only: s.Only}
-}
-
-func (s Subject) abilities() protocol.Abilities {
-	if s.Target == nil {
-		return protocol.HasEverything
-	}
-	return target.Abilities
-}
-
 // Grammar reads the subject's scenarios.
-func (s Subject) Grammar() *scenarios.Grammar { return s.suite().Describe().Grammar }
+func (s Subject) Grammar() *scenarios.Grammar { return protocolSuite{Subject: s}.Describe().Grammar }
 
-// Probe starts the target once, so that one that cannot be checked is told from one that is wrong.
+// Probe returns what keeps the subject from being checked, so that this is told from a subject that is wrong.
 func (s Subject) Probe() error {
-	if s.Target == nil {
-		return nil
+	suite, err := s.suite()
+	if err != nil || s.Target == nil && s.Invariants == "" {
+		return err
 	}
-	simulation, err := s.suite().Open()
+	simulation, err := suite.Open()
 	if err == nil {
 		simulation.Close()
 	}
 	return err
 }
 
-// words returns the flags that a replay needs, as a shell reads them.
+func (s Subject) suite() (engine.Suite, error) {
+	suite := protocolSuite{Subject: s}
+	own, err := s.ownInvariants(suite.builtIn())
+	suite.Own = own
+	return suite, err
+}
+
+// ownInvariants reads the user's invariants, and returns those that are selected.
+// builtIn says for each other name whether it applies to the subject.
+func (s Subject) ownInvariants(builtIn map[string]bool) (own []sqlinvariants.Invariant, err error) {
+	if s.Invariants != "" {
+		if own, err = sqlinvariants.Read(s.Invariants); err != nil {
+			return nil, fmt.Errorf("--invariants: %w", err)
+		}
+	}
+	for _, invariant := range own {
+		if _, taken := builtIn[invariant.Name]; taken {
+			return nil, invariant.Errorf("a built-in invariant has that name")
+		}
+		builtIn[invariant.Name] = true
+	}
+	for _, id := range s.Only {
+		if applies, exists := builtIn[id]; !exists {
+			return nil, fmt.Errorf("--only: there is no invariant %q; a check prints their names", id)
+		} else if !applies {
+			return nil, fmt.Errorf("--only: %s does not apply to this target; a check prints the names of those that do", id)
+		}
+	}
+	return slices.DeleteFunc(own, func(i sqlinvariants.Invariant) bool { return len(s.Only) > 0 && !slices.Contains(s.Only, i.Name) }), nil
+}
+
+// revisionOf identifies the user's invariants, so that shards that were given other queries do not merge.
+func revisionOf(own []sqlinvariants.Invariant) string {
+	if len(own) == 0 {
+		return ""
+	}
+	hash := sha256.New()
+	for _, invariant := range own {
+		fmt.Fprintf(hash, "%s %s %q\n", invariant.Kind, invariant.Name, invariant.SQL)
+	}
+	return fmt.Sprintf("%.8x", hash.Sum(nil))
+}
+
+// words returns the flags that name the subject, as a shell reads them.
 func (s Subject) words() string {
 	var words []string
 	for _, flag := range s.Flags {
@@ -66,37 +95,24 @@ func (s Subject) words() string {
 	return strings.Join(words, " ")
 }
 
-func (s Subject) suite() engine.Suite { return protocolSuite{s} }
+const invariantsFlag = "--invariants "
 
-// protocolSuite is the bridge protocol, on impl or on a target.
-type protocolSuite struct{ Subject }
-
-func (s protocolSuite) Describe() engine.Description {
-	d := engine.Description{
-		Record: reports.Run{Rules: layout.Rules(), Only: s.Only, Scope: s.selection().Summary(s.abilities()), NotChecked: s.selection().Omissions(s.abilities())},
-		Flags:  s.words(), Grammar: bridge.Grammar, Shrinking: bridge.Shrinking, Source: world.Source,
+// replayFlags returns all that a replay needs beside its file.
+func (s Subject) replayFlags() string {
+	if s.Invariants == "" {
+		return s.words()
 	}
-	if s.Target == nil {
-		d.Record.Subject, d.Corpus, d.RepeatEvery = "impl", bridge.Grammar.Corpus, 61
-		d.Unrepeatable = "look in impl for a package variable, a goroutine, the wall clock or the order of a map"
-		return d
-	}
-	d.Record.Subject, d.OwnProcess, d.RepeatEvery = "target "+s.words(), true, 16
-	d.Env = []string{"TZ=UTC"} // Or 'localtime' in its SQL would depend on the machine.
-	d.Unrepeatable = "the target is not deterministic. It must take the time from the harness, and forget all on reset, its random numbers too"
-	return d
+	return strings.TrimSpace(s.words() + " " + invariantsFlag + reports.ShellWord(s.Invariants))
 }
 
-func (s protocolSuite) Open() (_ engine.Simulation, err error) {
-	var subject seam.System
-	if s.Target == nil {
-		seam.TuneProcess()
-		subject, err = seam.NewBridge()
-	} else {
-		subject, err = target.Open(s.Target, s.Strict)
+// CanReplay returns an error if the scenario was found with flags that the subject lacks. It would then pass, and guard nothing.
+func (s Subject) CanReplay(scenario *scenarios.Scenario) error {
+	subject, _, own := strings.Cut(scenario.FoundWith, invariantsFlag)
+	switch {
+	case subject != "" && len(s.Flags) == 0:
+		return fmt.Errorf("%s is the run of a target: add %s, or delete its found-with line to play it on the built-in bridge", scenario.Name, scenario.FoundWith)
+	case own && s.Invariants == "":
+		return fmt.Errorf("%s was found with invariants of your own: add %s, or delete its found-with line to play it without them", scenario.Name, scenario.FoundWith)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return bridge.New(subject, s.selection()), nil
+	return nil
 }

@@ -12,11 +12,13 @@ import (
 	"bridgecheck/model/protocol"
 	"bridgecheck/reports"
 	"bridgecheck/sim/engine"
+	"bridgecheck/sim/sqlinvariants"
 )
 
 type auditCmd struct {
 	File string  `arg:"" help:"A SQLite file (a live one too), a SQL dump, or a CSV or JSON export of the queue."`
 	Now  *string `placeholder:"TIME" help:"The time at which an export was made, like '2027-01-02 12:00:00', in UTC (default: the present)."`
+	invariantsFile
 	output
 }
 
@@ -39,13 +41,21 @@ func (c *auditCmd) Run(s *session) error {
 			return fmt.Errorf("--now: %w", err)
 		}
 	}
+	var own []sqlinvariants.Invariant
+	if path, err := c.path(); err != nil {
+		return err
+	} else if path != "" {
+		if own, err = sqlinvariants.Read(path); err != nil {
+			return fmt.Errorf("--invariants: %w", err)
+		}
+	}
 	if err := source.LimitMemory(); err != nil {
 		return err
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(auditHeapBytes)
 	}
-	run, err := audit.File(s.ctx, c.File, now)
+	run, err := audit.File(s.ctx, c.File, now, own...)
 	if err != nil && s.ctx.Err() != nil {
 		run = &reports.Run{Command: "audit", Subject: c.File, Verdict: reports.Inconclusive, Problems: []string{"interrupted"}}
 	} else if err != nil {

@@ -47,6 +47,6 @@ func (c *checkCmd) Run(s *session) (err error) {
 	options.Progress, options.Shrinking = meter.show, meter.showShrinking
 	run := sim.Check(s.ctx, options)
 	meter.close()
-	run.Revision = c.revision(options.Subject, started)
+	run.Revision += c.revision(options.Subject, started)
 	return s.publish(c.output, run)
 }

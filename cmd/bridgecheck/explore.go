@@ -11,7 +11,7 @@ import (
 	"bridgecheck/sim/engine"
 	"bridgecheck/sim/explore"
 	"bridgecheck/sim/explore/memory"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/lockstep"
 )
 
 type exploreCmd struct {
@@ -54,7 +54,7 @@ func (c *exploreCmd) Run(s *session) (err error) {
 	if err := c.prepare(); err != nil {
 		return err
 	}
-	system, err := seam.NewBridge()
+	system, err := lockstep.NewBridge()
 	if err != nil {
 		return err
 	}

@@ -35,8 +35,8 @@ func (c *replayCmd) Run(s *session) (err error) {
 		}
 	}
 	for _, scenario := range replay.Scenarios {
-		if scenario.FoundWith != "" && replay.Target == nil {
-			return fmt.Errorf("%s is the run of a target: add %s, or delete its found-with line to play it on the built-in bridge", scenario.Name, scenario.FoundWith)
+		if err := replay.CanReplay(scenario); err != nil {
+			return err
 		}
 	}
 	if c.HTML {

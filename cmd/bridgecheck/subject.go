@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"bridgecheck/properties"
-	"bridgecheck/properties/laws"
 	"bridgecheck/reports"
 	"bridgecheck/sim"
 	"bridgecheck/sim/target"
@@ -15,14 +13,33 @@ import (
 
 // subject is the flags that say what to check.
 type subject struct {
-	Val    *string  `xor:"subject" placeholder:"FILE" help:"Check a Val Town val, under Deno, in place of the built-in bridge."`
-	Target *string  `xor:"subject" placeholder:"CMD" help:"Check a program that speaks JSON lines, in place of the built-in bridge."`
-	Strict bool     `help:"Hold the val or target to our choices and the model, as well as the given rules."`
-	Only   []string `placeholder:"INVARIANT" help:"Check only these invariants."`
+	Val    *string `xor:"subject" placeholder:"FILE" help:"Check a Val Town val, under Deno, in place of the built-in bridge."`
+	Target *string `xor:"subject" placeholder:"CMD" help:"Check a program that speaks JSON lines, in place of the built-in bridge."`
+	Strict bool    `help:"Hold the val or target to our choices and the model, as well as the given rules."`
+	invariantsFile
+	Only []string `placeholder:"INVARIANT" help:"Check only these invariants."`
+}
+
+// invariantsFile is the flag that adds a user's own invariants.
+type invariantsFile struct {
+	Invariants *string `placeholder:"FILE" help:"Also check the invariants that this SQL file states."`
+}
+
+// path returns nothing if the flag was not given. An empty value, as from an unset variable, must not pass for that.
+func (f invariantsFile) path() (string, error) {
+	if f.Invariants == nil {
+		return "", nil
+	} else if *f.Invariants == "" {
+		return "", errors.New("--invariants needs a file")
+	}
+	return *f.Invariants, nil
 }
 
 func (s subject) resolve() (resolved sim.Subject, err error) {
 	resolved = sim.Subject{Only: s.Only, Strict: s.Strict}
+	if resolved.Invariants, err = s.path(); err != nil {
+		return resolved, err
+	}
 	switch {
 	case s.Val != nil:
 		if resolved.Target, err = valtown.Program(*s.Val); err != nil {
@@ -35,13 +52,6 @@ func (s subject) resolve() (resolved sim.Subject, err error) {
 		resolved.Target, resolved.Flags = target.Shell(*s.Target), []string{"--target", *s.Target}
 	case s.Strict:
 		return resolved, errors.New("--strict goes with --val or --target; the built-in bridge is always held to every rule")
-	}
-	for _, id := range s.Only {
-		if !properties.Has(properties.All(properties.Strict), id) && !laws.Exists(id) {
-			return resolved, fmt.Errorf("--only: there is no invariant %q; a check prints their names", id)
-		} else if resolved.Target != nil && !properties.Has(resolved.Invariants(), id) {
-			return resolved, fmt.Errorf("--only: %s does not apply to this target; a check prints the names of those that do", id)
-		}
 	}
 	return resolved, resolved.Probe()
 }

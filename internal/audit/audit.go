@@ -11,16 +11,23 @@ import (
 	"bridgecheck/model/protocol"
 	"bridgecheck/reports"
 	"bridgecheck/sim/bridge/layout"
+	"bridgecheck/sim/sqlinvariants"
 )
 
-// File audits the queue in a file as of now. An error means that the file could not be read as a queue.
-func File(ctx context.Context, path string, now protocol.Time) (*reports.Run, error) {
+// File audits the queue in a file as of now, and with the user's own invariants.
+// An error means that the file could not be read as a queue, or that one of those cannot run on it.
+func File(ctx context.Context, path string, now protocol.Time, own ...sqlinvariants.Invariant) (*reports.Run, error) {
 	start := time.Now()
 	in, err := source.Open(ctx, path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	q, err := read(ctx, in, now)
+	copied, err := newTableCopy(in, own)
+	if err != nil {
+		return nil, errors.Join(err, in.Close())
+	}
+	defer copied.remove()
+	q, err := read(ctx, copied, now)
 	if err := errors.Join(err, in.Close()); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -32,6 +39,9 @@ func File(ctx context.Context, path string, now protocol.Time) (*reports.Run, er
 	run.Findings = q.explain()
 	run.Properties, run.Failures = q.tally.record()
 	run.NotChecked = q.notChecked()
+	if err := copied.check(run, own, now); err != nil {
+		return nil, err
+	}
 	run.WallSeconds = time.Since(start).Seconds()
 	run.Judge()
 	return run, nil

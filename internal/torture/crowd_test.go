@@ -15,7 +15,8 @@ import (
 	"bridgecheck/impl/dispatch"
 	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/bridge/world"
+	"bridgecheck/sim/lockstep"
 )
 
 const (
@@ -34,9 +35,9 @@ type link func(protocol.Op) (protocol.Reply, error)
 func direct(db store.DB) link {
 	bridge := impl.New(db, time.Now)
 	return func(op protocol.Op) (reply protocol.Reply, err error) {
-		sql, values, untouched := seam.Statement(op)
+		sql, values, untouched := world.PlainSQL(op)
 		if sql == "" {
-			return seam.Call(bridge, op)
+			return lockstep.Call(bridge, op)
 		}
 		var args []any
 		for _, value := range values {
@@ -49,7 +50,7 @@ func direct(db store.DB) link {
 			}
 			return nil
 		})
-		return seam.Answer(reply, err)
+		return lockstep.Answer(reply, err)
 	}
 }
 

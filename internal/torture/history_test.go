@@ -18,7 +18,7 @@ import (
 	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 	"bridgecheck/sim/bridge/world"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/lockstep"
 )
 
 var (
@@ -158,7 +158,7 @@ func inspect(conn *sqlite.Conn) (*protocol.State, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errDamaged, err)
 	}
-	rows, err := seam.ReadState(conn)
+	rows, err := lockstep.ReadState(conn)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 	"bridgecheck/impl/client"
 	"bridgecheck/model"
 	"bridgecheck/model/protocol"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/lockstep"
 )
 
 const servers = 3
@@ -151,5 +151,5 @@ func overHTTP(ctx context.Context, url string, op protocol.Op) (reply protocol.R
 	default:
 		err = fmt.Errorf("%s has no route", op.Verb())
 	}
-	return seam.Answer(reply, err)
+	return lockstep.Answer(reply, err)
 }

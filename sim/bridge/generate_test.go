@@ -1,6 +1,7 @@
 package bridge_test
 
 import (
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -13,7 +14,7 @@ import (
 	"bridgecheck/sim/bridge"
 	"bridgecheck/sim/bridge/bridgetest"
 	"bridgecheck/sim/engine"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/sqlite"
 )
 
 // A failure is saved as text. So whatever the generator makes, however odd, must come back from text as it was.
@@ -43,7 +44,8 @@ func TestGeneratedRunsComeBackFromTheirText(t *testing.T) {
 
 // BenchmarkSeeds is what a worker process does with its seeds. Profile it with -cpuprofile.
 func BenchmarkSeeds(b *testing.B) {
-	seam.TuneProcess()
+	debug.SetGCPercent(400) // As in a worker process.
+	sqlite.TuneProcess()
 	s := bridgetest.New(b)
 	for seed := uint64(1); b.Loop(); seed++ {
 		if failure := s.Generate(seed, engine.Mode{}).Failure; failure != nil {

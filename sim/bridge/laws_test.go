@@ -14,27 +14,28 @@ import (
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/bridge"
 	"bridgecheck/sim/bridge/bridgetest"
+	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/engine"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/lockstep"
 )
 
 // skewed is the real bridge, with a bug between it and its callers.
 type skewed struct {
-	seam.System
+	world.Subject
 	job        func(*protocol.Enqueue)
 	resultSkew time.Duration
 }
 
 type skewedGate struct {
-	seam.Gate
+	world.Gate
 	skew time.Duration
 }
 
 func (g *skewedGate) Now() time.Time { return g.Gate.Now().Add(g.skew) }
 
-func (s skewed) Connect(gate seam.Gate) func(protocol.Op) (protocol.Reply, error) {
+func (s skewed) Connect(gate world.Gate) func(protocol.Op) (protocol.Reply, error) {
 	g := &skewedGate{Gate: gate}
-	perform := s.System.Connect(g)
+	perform := s.Subject.Connect(g)
 	return func(op protocol.Op) (protocol.Reply, error) {
 		g.skew = 0
 		if job, ok := op.(*protocol.Enqueue); ok && s.job != nil {
@@ -55,7 +56,7 @@ func misreads(text, as string) skewed {
 // on returns a simulation of the real bridge, with the bug.
 func on(t testing.TB, bug skewed, only ...string) *bridge.Simulation {
 	var err error
-	if bug.System, err = seam.NewBridge(); err != nil {
+	if bug.Subject, err = lockstep.NewBridge(); err != nil {
 		t.Fatal(err)
 	}
 	s := bridge.New(bug, properties.Selection{Strict: true, Only: only})

@@ -11,19 +11,18 @@ import (
 	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/engine"
 	"bridgecheck/sim/engine/schedule"
-	"bridgecheck/sim/seam"
 )
 
 // Simulation is this workload on one subject.
 type Simulation struct {
 	*world.World
-	subject seam.System
+	subject world.Subject
 	only    []string
 	syntax  scenarios.Syntax // Scratch memory.
 }
 
 // New returns a simulation that checks the selected invariants. Closing it closes the subject.
-func New(subject seam.System, selection properties.Selection) *Simulation {
+func New(subject world.Subject, selection properties.Selection) *Simulation {
 	s := &Simulation{subject: subject, only: selection.Only}
 	s.World = world.New(subject, s.perform, selection)
 	return s

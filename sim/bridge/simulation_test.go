@@ -13,19 +13,20 @@ import (
 	"bridgecheck/reports"
 	"bridgecheck/sim/bridge"
 	"bridgecheck/sim/bridge/bridgetest"
+	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/engine"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/lockstep"
 )
 
 type perform = func(protocol.Op) (protocol.Reply, error)
 
 // faulty is the real bridge, with something between it and its callers.
 type faulty struct {
-	*seam.Bridge
+	*lockstep.Bridge
 	twist func(real perform, op protocol.Op) (protocol.Reply, error)
 }
 
-func (f faulty) Connect(gate seam.Gate) perform {
+func (f faulty) Connect(gate world.Gate) perform {
 	real := f.Bridge.Connect(gate)
 	if f.twist == nil {
 		return real
@@ -36,7 +37,7 @@ func (f faulty) Connect(gate seam.Gate) perform {
 func play(t *testing.T, system faulty, text string, only ...string) *bridge.Simulation {
 	t.Helper()
 	var err error
-	if system.Bridge, err = seam.NewBridge(); err != nil {
+	if system.Bridge, err = lockstep.NewBridge(); err != nil {
 		t.Fatal(err)
 	}
 	w := bridge.New(system, properties.Selection{Strict: true, Only: only})

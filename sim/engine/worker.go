@@ -22,13 +22,16 @@ import (
 
 const workerVariable = "BRIDGECHECK_WORKER"
 
-// ServeIfWorker returns at once, unless the engine started this process as a worker. It then serves until
-// the parent is done, and exits. Called from an init function, it spares a Go test from having a TestMain.
-func ServeIfWorker() {
+// ServeIfWorker returns at once, unless the engine started this process as a worker. It then prepares the process, serves
+// until the parent is done, and exits. Called from an init function, it spares a Go test from having a TestMain.
+func ServeIfWorker(preparations ...func()) {
 	if os.Getenv(workerVariable) == "" || len(os.Args) > 1 { // A command must not become a worker, and exit 0 unchecked.
 		return
 	}
 	_ = os.Unsetenv(workerVariable) // Or a subject that imports this package would become a worker too.
+	for _, prepare := range preparations {
+		prepare()
+	}
 	// This goroutine is locked to its thread, which would make each wait for a subject a switch of threads.
 	served := make(chan error)
 	go func() { served <- serve(os.Stdin, os.Stdout) }()

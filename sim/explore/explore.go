@@ -15,8 +15,8 @@ import (
 	"bridgecheck/properties"
 	"bridgecheck/reports"
 	"bridgecheck/sim/bridge"
+	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/explore/graph"
-	"bridgecheck/sim/seam"
 )
 
 // Options say what to explore, and at what cost.
@@ -34,11 +34,11 @@ type Options struct {
 var errTime = errors.New("the time budget ran out")
 
 // Run explores a preset and saves its counterexamples. Whatever stops it early is in the record.
-func Run(ctx context.Context, options Options, system seam.System) *reports.Run {
+func Run(ctx context.Context, options Options, system world.Subject) *reports.Run {
 	return run(ctx, options, system, func() stepper { return &model.Model{Without: options.Without} })
 }
 
-func run(ctx context.Context, options Options, system seam.System, newModel func() stepper) *reports.Run {
+func run(ctx context.Context, options Options, system world.Subject, newModel func() stepper) *reports.Run {
 	began := time.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, options.Time, errTime)
 	defer cancel()

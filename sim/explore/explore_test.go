@@ -14,13 +14,14 @@ import (
 	"bridgecheck/properties"
 	"bridgecheck/reports"
 	"bridgecheck/sim/bridge"
+	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/engine"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/lockstep"
 )
 
-func newStore(t *testing.T) seam.System {
+func newStore(t *testing.T) world.Subject {
 	t.Helper()
-	system, err := seam.NewBridge()
+	system, err := lockstep.NewBridge()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +39,7 @@ func small(t *testing.T, only ...string) Options {
 }
 
 // replay returns what a failure's file breaks on the system, if anything.
-func replay(t *testing.T, system seam.System, failure reports.Failure) *engine.Failure {
+func replay(t *testing.T, system world.Subject, failure reports.Failure) *engine.Failure {
 	t.Helper()
 	file, err := os.Open(failure.File)
 	if err != nil {
@@ -156,10 +157,10 @@ func TestDrainCheckFindsPlantedBugs(t *testing.T) {
 }
 
 // forgetful is an implementation that ignores the instance of a lease.
-type forgetful struct{ seam.System }
+type forgetful struct{ world.Subject }
 
-func (f forgetful) Connect(gate seam.Gate) func(protocol.Op) (protocol.Reply, error) {
-	call := f.System.Connect(gate)
+func (f forgetful) Connect(gate world.Gate) func(protocol.Op) (protocol.Reply, error) {
+	call := f.Subject.Connect(gate)
 	return func(op protocol.Op) (protocol.Reply, error) {
 		if finish, ok := op.(*protocol.Finish); ok {
 			mended := *finish

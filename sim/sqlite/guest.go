@@ -48,6 +48,8 @@ type Statement struct {
 	SQL   string
 	Args  []Value
 	Named map[string]Value // In place of Args. A name may leave out its :, @ or $.
+
+	MaxRows int // It stops after so many rows. Zero takes them all.
 }
 
 // Result is what a statement gave.
@@ -144,6 +146,9 @@ func (g *Guest) run(s Statement, readOnly bool) (Result, error) {
 		r.Rows = append(r.Rows, append([]Value(nil), row...))
 		if g.bytes += size(row); g.bytes > g.rules.ResultBytes {
 			return r, fmt.Errorf("the result is over %d MiB", g.rules.ResultBytes>>20)
+		}
+		if len(r.Rows) == s.MaxRows {
+			break
 		}
 	}
 	if sqlite3.Xsqlite3_total_changes(tls, db) != changes {

@@ -25,9 +25,17 @@ func onlyRead(action Action) error {
 	return errors.New("the statement must be a query that only reads")
 }
 
-// Inspect runs one query of a user's, in which 'now' is the given time. The query cannot write, ends within a fixed
+// Query is SQL of a user's.
+type Query struct {
+	SQL        string
+	Now        time.Time // What 'now' means in it.
+	MaxRows    int       // It stops after so many rows. Zero takes them all.
+	ExtraSteps int       // Raises the bound on its work, for a database of real size.
+}
+
+// Inspect runs a user's query. The query cannot write, ends within a fixed
 // number of steps, and leaves no trace that later statements could see. It is compiled only the first time.
-func (c *Conn) Inspect(sql string, now time.Time) (Rows, error) {
+func (c *Conn) Inspect(q Query) (Rows, error) {
 	if c.inspector == nil {
 		c.inspector = c.NewGuest(inspection)
 	}
@@ -37,9 +45,10 @@ func (c *Conn) Inspect(sql string, now time.Time) (Rows, error) {
 		m.Now, m.random = clock, random
 		sqlite3.Xsqlite3_set_last_insert_rowid(c.tls, c.db, rowid)
 	}()
-	m.Now = func() time.Time { return now }
+	m.Now = func() time.Time { return q.Now }
+	c.inspector.rules.Steps = inspection.Steps + q.ExtraSteps
 	c.inspector.Begin()
-	result, err := c.inspector.Run(Statement{SQL: sql}, true)
+	result, err := c.inspector.Run(Statement{SQL: q.SQL, MaxRows: q.MaxRows}, true)
 	if err != nil {
 		return Rows{}, err
 	}

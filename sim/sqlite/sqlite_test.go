@@ -110,7 +110,7 @@ func TestInspectReadsAndLeavesNoTrace(t *testing.T) {
 		endless + "SELECT count(*) FROM n":                                        "does not end within 10 million steps",
 		endless + "SELECT zeroblob(1e6) FROM n":                                   "over 32 MiB",
 	} {
-		rows, err := conn.Inspect(sql, noon)
+		rows, err := conn.Inspect(sqlite.Query{SQL: sql, Now: noon})
 		if got := fmt.Sprint(rows, err); !strings.Contains(got, want) || (err == nil) != (want[0] == '{') {
 			t.Errorf("%s gave %s, want %s", sql, got, want)
 		}

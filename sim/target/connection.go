@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"bridgecheck/model/protocol"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/target/sandbox"
 )
 
@@ -21,7 +21,7 @@ const (
 // connection is one actor: a process of the target, or a client with plain SQL.
 type connection struct {
 	*Target
-	gate    seam.RemoteGate
+	gate    world.RemoteGate
 	process int            // Zero until it is needed, and after a crash.
 	faulted bool           // Whether an injected fault has struck that process.
 	poll    *protocol.Poll // The operation under way, if it is one.

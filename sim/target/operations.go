@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"bridgecheck/model/protocol"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/target/sandbox"
 )
 
@@ -35,10 +35,10 @@ func (c *connection) perform(op protocol.Op) (reply protocol.Reply, err error) {
 	case *protocol.Finish:
 		reply.Outcome, err = c.report(op)
 	case *protocol.Enqueue:
-		_, args, _ := seam.Statement(&protocol.Insert{Enqueue: *op})
+		_, args, _ := world.PlainSQL(&protocol.Insert{Enqueue: *op})
 		reply.Outcome, err = c.plain(insertJob, args[:4], protocol.Refused)
 	case *protocol.Insert, *protocol.Edit, *protocol.DeleteJob:
-		reply.Outcome, err = c.plain(seam.Statement(op))
+		reply.Outcome, err = c.plain(world.PlainSQL(op))
 	default:
 		err = fmt.Errorf("a target has no %s", op.Verb())
 	}

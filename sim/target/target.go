@@ -5,16 +5,15 @@ package target
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/sqlite"
 	"bridgecheck/sim/target/sandbox"
 )
 
-// Target is the seam.System of a program.
+// Target is the world.Subject of a program.
 type Target struct {
 	program *Program
 	strict  bool
@@ -157,14 +156,14 @@ func (t *Target) Reset() error {
 	return errors.Join(t.databases.reset(), t.restart())
 }
 
-func (t *Target) Connect(gate seam.Gate) func(protocol.Op) (protocol.Reply, error) {
-	c := &connection{Target: t, gate: gate.(seam.RemoteGate)}
+func (t *Target) Connect(gate world.Gate) func(protocol.Op) (protocol.Reply, error) {
+	c := &connection{Target: t, gate: gate.(world.RemoteGate)}
 	t.actors = append(t.actors, c)
 	return c.perform
 }
 
-func (t *Target) Inspect(sql string, now time.Time) (sqlite.Rows, error) {
-	return t.db.Inspect(sql, now)
+func (t *Target) Inspect(query sqlite.Query) (sqlite.Rows, error) {
+	return t.db.Inspect(query)
 }
 
 var errNoMarks = errors.New("a target's memory cannot be saved")
@@ -174,7 +173,7 @@ func (*Target) Rewind() error { return errNoMarks }
 func (*Target) Unmark() error { return errNoMarks }
 
 // openGate lets the setup through, with no pause or fault.
-type openGate struct{ seam.RemoteGate }
+type openGate struct{ world.RemoteGate }
 
 func (openGate) Begin() error           { return nil }
 func (openGate) Statement(string) error { return nil }

@@ -50,9 +50,9 @@ func (l *loader) keylessColumns(ctx context.Context) (columns []string, err erro
 	}
 	err = l.query(`SELECT name, type, dflt_value, pk FROM pragma_table_info('`+QueueTable+`')`, func(row []Cell) error {
 		name, declared, byDefault, inKey := row[0].Text, row[1].Text, row[2], row[3].Text != "0"
-		column := quoted(name) + " " + quoted(declared)
+		column := Quoted(name) + " " + Quoted(declared)
 		if inKey && name != Columns[ID] {
-			column = quoted(name) + " INTEGER PRIMARY KEY" // Any other primary key would have an index.
+			column = Quoted(name) + " INTEGER PRIMARY KEY" // Any other primary key would have an index.
 		}
 		if byDefault.Kind != Null {
 			column += " DEFAULT (" + byDefault.Text + ")"

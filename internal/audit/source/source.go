@@ -71,6 +71,8 @@ type Source interface {
 	Jobs(each func(*Record) error) (notes []string, err error)
 	// Table passes on some columns of another table, or returns ErrAbsent or ErrColumn.
 	Table(name string, columns []string, each func([]Cell)) error
+	// Schema lists the columns of each table. An export of the queue alone has none.
+	Schema() (map[string][]string, error)
 	Close() error
 }
 
@@ -161,6 +163,7 @@ func (m metered) Read(p []byte) (int, error) {
 
 func (t *text) Close() error { return t.file.Close() }
 
+func (*text) Schema() (map[string][]string, error)       { return nil, nil }
 func (*text) Table(string, []string, func([]Cell)) error { return ErrAbsent }
 
 var separators = strings.NewReplacer(" ", "", "_", "", "-", "")

@@ -157,15 +157,16 @@ func cellOf(value driver.Value) Cell {
 	return Cell{}
 }
 
-func quoted(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+// Quoted returns a name as SQL.
+func Quoted(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 // asStored reads a column as an expression. The driver would reformat one that is declared DATETIME.
-func asStored(column string) string { return "+" + quoted(column) }
+func asStored(column string) string { return "+" + Quoted(column) }
 
 // columnsOf also reports whether one of the columns is the rowid under another name.
 func (d *database) columnsOf(table string) (names []string, namedRowid bool, err error) {
 	keys := 0
-	err = d.query("PRAGMA table_xinfo("+quoted(table)+")", func(row []Cell) error {
+	err = d.query("PRAGMA table_xinfo("+Quoted(table)+")", func(row []Cell) error {
 		name, declared, inKey := row[1].Text, row[2].Text, row[5].Text != "0"
 		names = append(names, name)
 		if inKey {
@@ -197,10 +198,20 @@ func (d *database) Table(name string, columns []string, each func([]Cell)) error
 		}
 		selected = append(selected, asStored(column))
 	}
-	return d.query("SELECT "+strings.Join(selected, ", ")+" FROM "+quoted(name), func(row []Cell) error {
+	return d.query("SELECT "+strings.Join(selected, ", ")+" FROM "+Quoted(name), func(row []Cell) error {
 		each(row)
 		return nil
 	})
+}
+
+func (d *database) Schema() (schema map[string][]string, err error) {
+	schema = map[string][]string{}
+	for _, table := range d.tables {
+		if schema[table], _, err = d.columnsOf(table); err != nil {
+			return nil, err
+		}
+	}
+	return schema, nil
 }
 
 // queue returns brain_bridge_jobs, or else the one table with the public columns.
@@ -246,7 +257,7 @@ func (d *database) Jobs(each func(*Record) error) (notes []string, err error) {
 	selected := make([]string, Rowid+1)
 	selected[Rowid] = "NULL"
 	// A WITHOUT ROWID table fails this query.
-	if (namedRowid || !d.renumbered) && d.query("SELECT _rowid_ FROM "+quoted(table)+" LIMIT 0", nil) == nil {
+	if (namedRowid || !d.renumbered) && d.query("SELECT _rowid_ FROM "+Quoted(table)+" LIMIT 0", nil) == nil {
 		selected[Rowid] = "_rowid_"
 	}
 	for i, place := range places {
@@ -254,7 +265,7 @@ func (d *database) Jobs(each func(*Record) error) (notes []string, err error) {
 			selected[place] = asStored(names[i])
 		}
 	}
-	return notes, d.query("SELECT "+strings.Join(selected, ", ")+" FROM "+quoted(table)+" NOT INDEXED", func(row []Cell) error {
+	return notes, d.query("SELECT "+strings.Join(selected, ", ")+" FROM "+Quoted(table)+" NOT INDEXED", func(row []Cell) error {
 		return each((*Record)(row))
 	})
 }

@@ -10,14 +10,17 @@ import (
 	"log"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"bridgecheck/internal/bench/sample"
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
 	"bridgecheck/sim/bridge"
+	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/engine"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/lockstep"
+	"bridgecheck/sim/sqlite"
 )
 
 // A batch is recorded and then played. It is small, so that the recording does not weigh on the collector.
@@ -26,7 +29,8 @@ const batch = 100
 func main() {
 	first, seeds := flag.Uint64("seed", 1, "the first seed"), flag.Uint64("seeds", 1000, "how many seeds")
 	flag.Parse()
-	seam.TuneProcess()
+	debug.SetGCPercent(400) // As in a worker process.
+	sqlite.TuneProcess()
 	result, err := measure(*first, *seeds)
 	if err == nil {
 		err = json.NewEncoder(os.Stdout).Encode(result)
@@ -37,15 +41,15 @@ func main() {
 }
 
 func measure(first, seeds uint64) (result sample.Steps, err error) {
-	checked, err := seam.NewBridge()
+	checked, err := lockstep.NewBridge()
 	if err != nil {
 		return result, err
 	}
-	alone, err := seam.NewStore()
+	alone, err := lockstep.NewStore()
 	if err != nil {
 		return result, err
 	}
-	tape, gate := &recorder{System: checked}, &script{}
+	tape, gate := &recorder{Subject: checked}, &script{}
 	w, perform := bridge.New(tape, properties.Selection{Strict: true}), alone.Connect(gate)
 	differing := 0
 	for seed, end := first, first+seeds; seed < end; {
@@ -102,13 +106,13 @@ type event struct {
 }
 
 type recorder struct {
-	seam.System
+	world.Subject
 	events []event
 }
 
 func (r *recorder) control(call func(resettable) error) error {
 	r.events = append(r.events, event{control: call})
-	return call(r.System)
+	return call(r.Subject)
 }
 
 func (r *recorder) Reset() error  { return r.control(resettable.Reset) }
@@ -116,9 +120,9 @@ func (r *recorder) Mark() error   { return r.control(resettable.Mark) }
 func (r *recorder) Rewind() error { return r.control(resettable.Rewind) }
 func (r *recorder) Unmark() error { return r.control(resettable.Unmark) }
 
-func (r *recorder) Connect(gate seam.Gate) func(protocol.Op) (protocol.Reply, error) {
+func (r *recorder) Connect(gate world.Gate) func(protocol.Op) (protocol.Reply, error) {
 	watched := &witness{gate: gate}
-	perform := r.System.Connect(watched)
+	perform := r.Subject.Connect(watched)
 	return func(op protocol.Op) (protocol.Reply, error) {
 		watched.event = event{op: op}
 		reply, err := perform(op)
@@ -130,7 +134,7 @@ func (r *recorder) Connect(gate seam.Gate) func(protocol.Op) (protocol.Reply, er
 
 // witness notes what a gate does to an operation, and script does it again.
 type witness struct {
-	gate seam.Gate
+	gate world.Gate
 	event
 }
 

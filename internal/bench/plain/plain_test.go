@@ -74,7 +74,7 @@ func TestRapid(t *testing.T) {
 	set("nofailfile", true)
 	search(t, func(seed int64, m *model.Model, steps *sample.Steps) {
 		set("seed", seed)
-		var l *lockstep
+		var l *testCase
 		repeated := map[string]func(*rapid.T){}
 		for slot, i := range slots() {
 			repeated[fmt.Sprintf("%03d %s", slot, actions[i].name)] = func(t *rapid.T) {
@@ -93,7 +93,7 @@ func TestRapid(t *testing.T) {
 		}
 		rapid.Check(t, func(t *rapid.T) {
 			var err error
-			if l, err = newLockstep(m, steps); err != nil {
+			if l, err = newTestCase(m, steps); err != nil {
 				t.Fatal(err)
 			}
 			defer l.system.Close()
@@ -121,7 +121,7 @@ func (c command) NextState(state commands.State) commands.State {
 }
 
 func (c command) Run(system commands.SystemUnderTest) commands.Result {
-	l := system.(*lockstep)
+	l := system.(*testCase)
 	l.now += c.jump
 	for _, op := range c.ops {
 		if _, err := l.step(op); err != nil {
@@ -164,13 +164,13 @@ func TestGopter(t *testing.T) {
 			},
 			GenCommandFunc: genCommand,
 			NewSystemUnderTestFunc: func(commands.State) commands.SystemUnderTest {
-				l, err := newLockstep(m, steps)
+				l, err := newTestCase(m, steps)
 				if err != nil {
 					t.Fatal(err)
 				}
 				return l
 			},
-			DestroySystemUnderTestFunc: func(l commands.SystemUnderTest) { l.(*lockstep).system.Close() },
+			DestroySystemUnderTestFunc: func(l commands.SystemUnderTest) { l.(*testCase).system.Close() },
 		}).Check(parameters)
 		if !result.Passed() {
 			t.Error(result.Status, result.Error, result.Labels)

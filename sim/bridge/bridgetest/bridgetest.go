@@ -8,13 +8,13 @@ import (
 	"bridgecheck/properties"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/bridge"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/lockstep"
 )
 
 // New returns a simulation of the real implementation, which is closed when the test ends.
 func New(tb testing.TB) *bridge.Simulation {
 	tb.Helper()
-	subject, err := seam.NewBridge()
+	subject, err := lockstep.NewBridge()
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package world
 
 import (
 	"slices"
+	"time"
 
 	"bridgecheck/scenarios"
 )
@@ -23,6 +24,9 @@ func (w *World) CheckDrained(open int) {
 	}
 	for _, v := range w.Checker.CheckDrained(w.State(), open) {
 		w.FailAtEnding(v.Property, v.Message)
+	}
+	if broken := w.Own.AfterDrain(time.Unix(w.Now, 0)); broken != nil {
+		w.FailAtEnding(broken.Name, broken.Message)
 	}
 }
 

@@ -2,6 +2,7 @@ package world
 
 import (
 	"slices"
+	"time"
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
@@ -69,6 +70,9 @@ func (p *Process) judge(reply *protocol.Reply) {
 	} else {
 		p.followed.Faulted = p.followed.Faulted || p.faulted
 		w.report(p.followed.Check(step))
+	}
+	if broken := w.Own.AfterCommit(time.Unix(int64(p.at), 0)); broken != nil {
+		w.Fail(broken.Name, "%s", broken.Message)
 	}
 	p.unjudged = false
 	if w.Checker.StateChanged() {

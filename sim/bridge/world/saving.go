@@ -23,6 +23,7 @@ func (w *World) Rewind() {
 
 func (w *World) rewindStore() {
 	w.expected.CopyFrom(&w.saved[w.depth-1].expected)
+	w.Own.Forget()
 	w.must(w.subject.Rewind())
 	w.judged.CopyFrom(w.State())
 }

@@ -81,5 +81,6 @@ func (w *World) MoveCounts(run *reports.Run, possible []Answer) {
 			ID: count.ID, Rules: reports.RuleIDs(count.Rules), Promise: count.Promise, Premise: count.Premise, Exercised: count.Exercised,
 		})
 	}
+	w.Own.Record(run)
 	w.tally, w.Counts = newTally(), actors.NewCounts()
 }

@@ -13,7 +13,7 @@ import (
 	"bridgecheck/sim/bridge/layout"
 	"bridgecheck/sim/engine"
 	"bridgecheck/sim/engine/actors"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/sqlinvariants"
 )
 
 // Source is the folder of the code in which a crash is looked for.
@@ -23,10 +23,11 @@ const Source = "impl"
 type World struct {
 	*actors.Run
 	Checker   *properties.Checker
-	Abilities protocol.Abilities // The subject's.
-	Strict    bool               // Whether the subject is held to our choices.
+	Own       *sqlinvariants.Checker // The user's own invariants.
+	Abilities protocol.Abilities     // The subject's.
+	Strict    bool                   // Whether the subject is held to our choices.
 
-	subject seam.System
+	subject Subject
 	perform Perform
 	model   model.Model
 	judging
@@ -67,8 +68,8 @@ type saved struct {
 type Perform func(*Process, scenarios.Action) (protocol.Reply, error)
 
 // New returns a world that checks the selected invariants, as far as they apply to the subject.
-func New(subject seam.System, perform Perform, selection properties.Selection) *World {
-	w := &World{Abilities: subject.Abilities(), Strict: selection.Strict, subject: subject, perform: perform}
+func New(subject Subject, perform Perform, selection properties.Selection) *World {
+	w := &World{Own: &sqlinvariants.Checker{}, Abilities: subject.Abilities(), Strict: selection.Strict, subject: subject, perform: perform}
 	w.Run = actors.NewRun(w, Source)
 	w.Checker = properties.NewChecker(selection.Invariants(w.Abilities))
 	w.errorMayRefuse, w.compares, w.tally = !selection.IsStrict(properties.NoCrash), w.Checker.Checks(properties.Agreement), newTally()
@@ -82,6 +83,7 @@ func (w *World) Reset() {
 	w.drawing = layout.Drawing{}
 	w.depth, w.replica, w.replies, w.leases = 0, false, w.replies[:0], w.leases[:0]
 	w.expected.CopyFrom(new(protocol.NewState()))
+	w.Own.Forget()
 	w.must(w.subject.Reset())
 	w.judged.CopyFrom(w.State())
 }

@@ -119,4 +119,4 @@ func (d *DB) Query(sql string, args ...sqlite.Value) (Result, error) {
 }
 
 // Inspect is [sqlite.Conn.Inspect].
-func (d *DB) Inspect(sql string, now time.Time) (sqlite.Rows, error) { return d.conn.Inspect(sql, now) }
+func (d *DB) Inspect(query sqlite.Query) (sqlite.Rows, error) { return d.conn.Inspect(query) }

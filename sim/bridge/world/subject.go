@@ -1,7 +1,4 @@
-// Package seam is where the simulator meets the code under test: the database
-// connection beneath it. Every transaction passes a Gate, so an operation that
-// someone splits in two can be interleaved with no hook added to it.
-package seam
+package world
 
 import (
 	"time"
@@ -10,8 +7,8 @@ import (
 	"bridgecheck/sim/sqlite"
 )
 
-// Gate is the simulator's side of one actor's connection. An error from any
-// method becomes the error of the statement.
+// Gate is the simulator's side of one actor's connection. Every transaction passes it, so an operation that someone
+// splits in two is interleaved with no hook added to it. An error from any method becomes the error of the statement.
 type Gate interface {
 	// Begin comes before each transaction or lone statement. Other actors may run before it returns.
 	Begin() error
@@ -24,14 +21,8 @@ type Gate interface {
 	Now() time.Time
 }
 
-// mortal is a Gate whose process can crash, and so lose its memory.
-type mortal interface {
-	// Crashes counts how often it has.
-	Crashes() int
-}
-
-// System is a bridge under test, with its database.
-type System interface {
+// Subject is a bridge under test, with its database.
+type Subject interface {
 	Abilities() protocol.Abilities
 	// Connect returns a function that performs operations through the gate. A
 	// refusal is a reply; an error means that the outcome is unknown.
@@ -41,7 +32,7 @@ type System interface {
 	// Reread reads State afresh from every table.
 	Reread() error
 	// Inspect runs a user's query between two transactions. It cannot write, and is bounded; see [sqlite.Conn.Inspect].
-	Inspect(sql string, now time.Time) (sqlite.Rows, error)
+	Inspect(query sqlite.Query) (sqlite.Rows, error)
 	// Reset returns to a new store.
 	Reset() error
 	// Mark saves the database, and Rewind returns to the latest mark. Unmark forgets that mark.

@@ -10,30 +10,30 @@ import (
 	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 	"bridgecheck/sim/bridge/world"
-	"bridgecheck/sim/seam"
+	"bridgecheck/sim/lockstep"
 )
 
-// lockstep is one case: a fresh in-memory store beside the model. It borrows the
+// testCase is one case: a fresh in-memory store beside the model. It borrows the
 // simulator's code to call the implementation and to read its tables.
-type lockstep struct {
+type testCase struct {
 	*machine
-	system  *seam.Store
+	system  *lockstep.Store
 	perform func(protocol.Op) (protocol.Reply, error)
 	steps   *sample.Steps
 }
 
-func newLockstep(m *model.Model, steps *sample.Steps) (*lockstep, error) {
-	system, err := seam.NewStore()
+func newTestCase(m *model.Model, steps *sample.Steps) (*testCase, error) {
+	system, err := lockstep.NewStore()
 	if err != nil {
 		return nil, err
 	}
-	l := &lockstep{machine: newMachine(m), system: system, steps: steps}
+	l := &testCase{machine: newMachine(m), system: system, steps: steps}
 	l.perform = system.Connect(l)
 	return l, nil
 }
 
 // step returns the model's reply, and an error if the implementation's reply or rows differ.
-func (l *lockstep) step(op protocol.Op) (protocol.Reply, error) {
+func (l *testCase) step(op protocol.Op) (protocol.Reply, error) {
 	l.steps.Count(op)
 	want := l.model.Step(&l.state, l.now, op)
 	got, err := l.perform(op)
@@ -57,8 +57,8 @@ func (l *lockstep) step(op protocol.Op) (protocol.Reply, error) {
 
 var zone = time.FixedZone("", 19800)
 
-func (l *lockstep) Now() time.Time       { return time.Unix(int64(l.now), 6e8).In(zone) }
-func (*lockstep) Begin() error           { return nil }
-func (*lockstep) Statement(string) error { return nil }
-func (*lockstep) Commit() error          { return nil }
-func (*lockstep) Committed() error       { return nil }
+func (l *testCase) Now() time.Time       { return time.Unix(int64(l.now), 6e8).In(zone) }
+func (*testCase) Begin() error           { return nil }
+func (*testCase) Statement(string) error { return nil }
+func (*testCase) Commit() error          { return nil }
+func (*testCase) Committed() error       { return nil }

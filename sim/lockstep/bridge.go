@@ -1,4 +1,4 @@
-package seam
+package lockstep
 
 import (
 	"errors"
@@ -9,7 +9,7 @@ import (
 	"bridgecheck/model/protocol"
 )
 
-// Bridge is the System of this project's own implementation: a Store, and a state that follows its rows.
+// Bridge is the world.Subject of this project's own implementation: a Store, and a state that follows its rows.
 type Bridge struct {
 	*Store
 	observer *observer

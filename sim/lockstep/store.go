@@ -1,4 +1,6 @@
-package seam
+// Package lockstep is this project's own implementation as a subject: package impl, called
+// directly, on a simulated SQLite whose every transaction passes the simulator's gate.
+package lockstep
 
 import (
 	"errors"
@@ -7,6 +9,7 @@ import (
 	"bridgecheck/impl"
 	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
+	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/sqlite"
 )
 
@@ -19,8 +22,8 @@ type Store struct {
 	machine  *sqlite.Machine
 	conn     *sqlite.Conn
 	replicas replicas
-	starts   int  // Counts resets and rewinds, each of which starts every process anew.
-	holder   Gate // That of the latest transaction.
+	starts   int        // Counts resets and rewinds, each of which starts every process anew.
+	holder   world.Gate // That of the latest transaction.
 	// settled is called after each transaction of an actor, and told whether any of its writes may have been undone.
 	settled func(undone bool) error
 }
@@ -50,8 +53,8 @@ func (s *Store) Close() {
 // ReadState reads every table afresh.
 func (s *Store) ReadState() (*protocol.State, error) { return ReadState(s.conn.Conn) }
 
-func (s *Store) Inspect(sql string, now time.Time) (sqlite.Rows, error) {
-	return s.conn.Inspect(sql, now)
+func (s *Store) Inspect(query sqlite.Query) (sqlite.Rows, error) {
+	return s.conn.Inspect(query)
 }
 
 func (s *Store) Reset() error {
@@ -69,10 +72,10 @@ func (s *Store) Rewind() error {
 
 func (s *Store) Unmark() error { return s.conn.Exec("RELEASE mark") }
 
-func (s *Store) Connect(gate Gate) func(protocol.Op) (protocol.Reply, error) {
+func (s *Store) Connect(gate world.Gate) func(protocol.Op) (protocol.Reply, error) {
 	conn := newGated(s, gate)
 	db := store.On(conn)
-	process, _ := gate.(mortal)
+	process, _ := gate.(interface{ Crashes() int })
 	var bridge *impl.Bridge
 	var born int
 	return func(op protocol.Op) (reply protocol.Reply, err error) {

@@ -1,23 +1,24 @@
-package seam
+package lockstep
 
 import (
 	"errors"
 	"strings"
 
 	base "bridgecheck/impl/sqlite"
+	"bridgecheck/sim/bridge/world"
 )
 
 // gated is one actor's connection. It stands before the shared one, and asks the gate about every statement.
 type gated struct {
 	store      *Store
-	gate       Gate
+	gate       world.Gate
 	statements map[string]base.Statement
 	open       bool // Whether its savepoint exists.
 	deferred   bool // Whether it has said BEGIN, which takes no lock until a statement follows.
 	undone     bool // Whether some writes of its transaction may have been undone.
 }
 
-func newGated(store *Store, gate Gate) *gated {
+func newGated(store *Store, gate world.Gate) *gated {
 	return &gated{store: store, gate: gate, statements: map[string]base.Statement{}}
 }
 

@@ -1,26 +1,22 @@
-package seam
+package world
 
 import (
-	"errors"
 	"math"
-	"time"
 
-	sqlite3 "modernc.org/sqlite/lib"
-
-	base "bridgecheck/impl/sqlite"
 	"bridgecheck/model"
 	"bridgecheck/model/protocol"
+	"bridgecheck/sim/sqlite"
 )
 
-// This file is a client that writes to the tables directly (Q1, H1).
+// This file holds the SQL of a client that writes to the tables directly, which is the same for every subject.
 
 const (
 	jobColumns = "id, priority, op, payload_json, state, lease_owner, lease_expires_at, result_json, error_json, created_at, updated_at"
 	jobValues  = "?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL, NULL, ?8, ?8"
 	intoJobs   = " INTO brain_bridge_jobs (" + jobColumns + ") VALUES (" + jobValues + ")"
 
-	heartbeats = " agent_fabric_execution_heartbeats "
-	intoBeats  = " INTO" + heartbeats + "(instance_id, provider_id, brain_agent_id, workstream, capabilities_json, state, metadata_json, " +
+	heartbeatsTable = " agent_fabric_execution_heartbeats "
+	intoBeats       = " INTO" + heartbeatsTable + "(instance_id, provider_id, brain_agent_id, workstream, capabilities_json, state, metadata_json, " +
 		"expires_at, heartbeat_at, started_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?9)"
 	setBeat = "SET provider_id = ?2, brain_agent_id = ?3, workstream = ?4, capabilities_json = ?5, state = ?6, metadata_json = ?7, " +
 		"expires_at = ?8, heartbeat_at = ?9"
@@ -46,12 +42,12 @@ var tamperings = map[protocol.Column]string{
 var beatWrites = map[protocol.Clause]string{
 	protocol.Upsert:    "INSERT" + intoBeats + " ON CONFLICT (instance_id) DO UPDATE " + setBeat,
 	protocol.OrReplace: "INSERT OR REPLACE" + intoBeats,
-	protocol.Update:    "UPDATE" + heartbeats + setBeat + " WHERE instance_id = ?1",
-	protocol.Delete:    "DELETE FROM" + heartbeats + "WHERE instance_id = ?1",
-	protocol.Rename:    "UPDATE" + heartbeats + "SET instance_id = instance_id || '2' WHERE instance_id = ?1",
+	protocol.Update:    "UPDATE" + heartbeatsTable + setBeat + " WHERE instance_id = ?1",
+	protocol.Delete:    "DELETE FROM" + heartbeatsTable + "WHERE instance_id = ?1",
+	protocol.Rename:    "UPDATE" + heartbeatsTable + "SET instance_id = instance_id || '2' WHERE instance_id = ?1",
 }
 
-func nullable(text protocol.Text) base.Value {
+func nullable(text protocol.Text) sqlite.Value {
 	if text == "" {
 		return nil
 	}
@@ -59,7 +55,7 @@ func nullable(text protocol.Text) base.Value {
 }
 
 // number binds a priority as a JavaScript client would: a whole one as an integer.
-func number(priority protocol.Priority) base.Value {
+func number(priority protocol.Priority) sqlite.Value {
 	switch p := float64(priority); {
 	case math.IsNaN(p):
 		return "high"
@@ -70,16 +66,16 @@ func number(priority protocol.Priority) base.Value {
 	}
 }
 
-// Statement returns the SQL of a plain write, and the outcome that it has if it changes no row.
+// PlainSQL returns the SQL of a plain write, and the outcome that it has if it changes no row.
 // The last argument of a heartbeat's is the time, which is left nil.
-func Statement(op protocol.Op) (sql string, args []base.Value, untouched protocol.Outcome) {
+func PlainSQL(op protocol.Op) (sql string, args []sqlite.Value, untouched protocol.Outcome) {
 	switch op := op.(type) {
 	case *protocol.Insert:
-		return inserts[op.Clause], []base.Value{
+		return inserts[op.Clause], []sqlite.Value{
 			op.ID, number(op.Priority), op.Op, op.Payload, string(op.State), nullable(op.Owner), nullable(op.ExpiresAt), op.CreatedAt,
 		}, protocol.Refused
 	case *protocol.Edit:
-		value, args := tamperings[op.Column], []base.Value{op.ID}
+		value, args := tamperings[op.Column], []sqlite.Value{op.ID}
 		if op.Column == protocol.ColumnPriority {
 			value, args = "?2", append(args, number(model.ParsePriority(string(op.Value))))
 		} else if value == "" {
@@ -87,40 +83,11 @@ func Statement(op protocol.Op) (sql string, args []base.Value, untouched protoco
 		}
 		return "UPDATE brain_bridge_jobs SET " + string(op.Column) + " = " + value + " WHERE id = ?1", args, protocol.Missing
 	case *protocol.DeleteJob:
-		return "DELETE FROM brain_bridge_jobs WHERE id = ?1", []base.Value{op.ID}, protocol.Missing
+		return "DELETE FROM brain_bridge_jobs WHERE id = ?1", []sqlite.Value{op.ID}, protocol.Missing
 	case *protocol.WriteBeat:
-		return beatWrites[op.Clause], []base.Value{
+		return beatWrites[op.Clause], []sqlite.Value{
 			op.Instance, op.Provider, op.Agent, op.Workstream, op.Capabilities, string(op.State), op.Metadata, op.ExpiresAt, nil,
 		}, protocol.Missing
 	}
 	return "", nil, ""
-}
-
-func (c *gated) writePlain(op protocol.Op) (protocol.Outcome, error) {
-	sql, values, untouched := Statement(op)
-	// The transaction is begun by hand, so that the time below is read under the lock, as datetime('now') would be.
-	if err := c.begin(""); err != nil {
-		return "", err
-	}
-	if _, beat := op.(*protocol.WriteBeat); beat {
-		values[len(values)-1] = c.gate.Now().UTC().Format(time.DateTime)
-	}
-	err := c.gate.Statement(sql)
-	if err == nil {
-		err = c.store.conn.Exec(sql, values...)
-	}
-	switch {
-	case base.Code(err)&0xff == sqlite3.SQLITE_CONSTRAINT:
-		return protocol.Refused, c.rollback()
-	case err != nil:
-		return "", errors.Join(err, c.rollback())
-	}
-	outcome := protocol.OK
-	if c.store.conn.Changes() == 0 {
-		outcome = untouched
-	}
-	if err := c.release(); err != nil {
-		return "", err
-	}
-	return outcome, nil
 }

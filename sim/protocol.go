@@ -1,0 +1,81 @@
+package sim
+
+import (
+	"time"
+
+	"bridgecheck/model/protocol"
+	"bridgecheck/properties"
+	"bridgecheck/properties/laws"
+	"bridgecheck/reports"
+	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge"
+	"bridgecheck/sim/bridge/layout"
+	"bridgecheck/sim/bridge/world"
+	"bridgecheck/sim/engine"
+	"bridgecheck/sim/lockstep"
+	"bridgecheck/sim/sqlinvariants"
+	"bridgecheck/sim/target"
+)
+
+// protocolSuite is the bridge protocol, on impl or on a target.
+type protocolSuite struct {
+	Subject
+	Own []sqlinvariants.Invariant
+}
+
+func (s protocolSuite) selection() properties.Selection {
+	return properties.Selection{Strict: s.Strict || s.Target == nil, Only: s.Only}
+}
+
+func (s protocolSuite) abilities() protocol.Abilities {
+	if s.Target == nil {
+		return protocol.HasEverything
+	}
+	return target.Abilities
+}
+
+// builtIn says for the name of each invariant and law whether it applies to the subject.
+func (s protocolSuite) builtIn() map[string]bool {
+	applies, selected := map[string]bool{}, s.selection().Invariants(s.abilities())
+	for _, invariant := range properties.All(properties.Strict) {
+		applies[invariant.ID] = properties.Has(selected, invariant.ID)
+	}
+	for _, law := range laws.All {
+		applies[law.ID] = s.Target == nil
+	}
+	return applies
+}
+
+func (s protocolSuite) Describe() engine.Description {
+	d := engine.Description{
+		Record: reports.Run{Rules: layout.Rules(), Only: s.Only, Revision: revisionOf(s.Own), Scope: s.selection().Summary(s.abilities()), NotChecked: s.selection().Omissions(s.abilities())},
+		Flags:  s.replayFlags(), Grammar: bridge.Grammar, Shrinking: bridge.Shrinking, Source: world.Source,
+	}
+	if s.Target == nil {
+		d.Record.Subject, d.Corpus, d.RepeatEvery = "impl", bridge.Grammar.Corpus, 61
+		d.Unrepeatable = "look in impl for a package variable, a goroutine, the wall clock or the order of a map"
+		return d
+	}
+	d.Record.Subject, d.OwnProcess, d.RepeatEvery = "target "+s.words(), true, 16
+	d.Env = []string{"TZ=UTC"} // Or 'localtime' in its SQL would depend on the machine.
+	d.Unrepeatable = "the target is not deterministic. It must take the time from the harness, and forget all on reset, its random numbers too"
+	return d
+}
+
+func (s protocolSuite) Open() (_ engine.Simulation, err error) {
+	var subject world.Subject
+	if s.Target == nil {
+		subject, err = lockstep.NewBridge()
+	} else {
+		subject, err = target.Open(s.Target, s.Strict)
+	}
+	if err != nil {
+		return nil, err
+	}
+	simulation := bridge.New(subject, s.selection())
+	if simulation.Own, err = sqlinvariants.NewChecker(subject, s.Own, time.Unix(scenarios.Start, 0)); err != nil {
+		simulation.Close()
+		return nil, err
+	}
+	return simulation, nil
+}
