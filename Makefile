@@ -22,7 +22,7 @@ lint: ## Needs golangci-lint, actionlint and Deno, which .ci/run installs.
 	golangci-lint run ./...
 	cd internal/bench && go vet ./... && golangci-lint run ./...
 	deno check --no-remote --no-config --no-lock --import-map sim/valtown/runtime/import_map.json $$(git ls-files '*.ts')
-	actionlint
+	actionlint .github/workflows/*.yml docs/val-workflow.yml
 
 explore: build ## Search the bounded configurations exhaustively.
 	bin/bridgecheck explore $(ARGS)

@@ -17,6 +17,8 @@ import (
 )
 
 type cli struct {
+	Version versionFlag `help:"Print the version, and exit."`
+
 	Check   checkCmd   `cmd:"" help:"Simulate seeded schedules, and check every invariant."`
 	Replay  replayCmd  `cmd:"" help:"Play a seed or scenario files again, step by step."`
 	Explore exploreCmd `cmd:"" help:"Check every interleaving within small bounds, on the model and on SQLite."`

@@ -25,11 +25,12 @@ type Target struct {
 
 	state, fresh protocol.State // The jobs now, and as every run starts.
 
-	actors    []*connection
-	processes int              // Those of this run.
-	leases    map[string]lease // By job, as its poll gave it.
-	shown     map[string]bool  // The SQL in this run's trace.
-	message   message          // The last line read. The next exchange, by any actor, overwrites it.
+	actors       []*connection
+	processes    int              // Those of this run.
+	leases       map[string]lease // By job, as its poll gave it.
+	shown        map[string]bool  // The SQL in this run's trace.
+	setupSchemas map[string]bool  // The schema batches of the setup, which come before every trace.
+	message      message          // The last line read. The next exchange, by any actor, overwrites it.
 }
 
 // Open starts the program, and has it create its schema. If strict, a lease must have every field of L3.
@@ -38,7 +39,10 @@ func Open(program *Program, strict bool) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Target{program: program, strict: strict, databases: databases, db: databases.main, leases: map[string]lease{}, shown: map[string]bool{}}
+	t := &Target{
+		program: program, strict: strict, databases: databases, db: databases.main, leases: map[string]lease{},
+		shown: map[string]bool{}, setupSchemas: map[string]bool{},
+	}
 	if err = t.setUp(); err == nil {
 		err = databases.keep()
 	}

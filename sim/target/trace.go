@@ -2,6 +2,7 @@ package target
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"bridgecheck/sim/target/sandbox"
@@ -17,20 +18,59 @@ const (
 
 // show notes a transaction, which ended in err after these results.
 func (c *connection) show(batch []sandbox.Statement, results []sandbox.Result, err error) {
+	if c.gate == (openGate{}) {
+		c.setupSchemas[schemaText(batch)] = true
+	}
 	if !c.gate.Tracing() || c.quiet {
 		return
 	}
-	indent := ""
+	indent, worthShowing := "", results
 	if len(batch) > 1 {
-		c.gate.Show("batch:")
 		indent = "  "
+		// Each new process may send the whole schema again, which would bury the steps that matter.
+		if schema := schemaText(batch); schema != "" && (c.setupSchemas[schema] || c.shown[schema]) {
+			worthShowing = slices.DeleteFunc(slices.Clone(results), hasNoEffect)
+			c.gate.Show(fmt.Sprintf("the schema batch again (left out: %d of its %d statements, which changed no row)", len(results)-len(worthShowing), len(batch)))
+		} else {
+			c.shown[schema] = true
+			c.gate.Show("batch:")
+		}
 	}
-	for _, r := range results {
+	for _, r := range worthShowing {
 		c.gate.Show(indent + c.fold(r.SQL, summary(r)))
 	}
 	if err != nil && len(batch) > 0 {
 		c.gate.Show(indent + c.fold(batch[min(len(results), len(batch)-1)].SQL, "error: "+err.Error()))
 	}
+}
+
+// schemaText returns the SQL of a batch that creates something, and "" for any other.
+func schemaText(batch []sandbox.Statement) string {
+	var text strings.Builder
+	isSchema := false
+	for _, s := range batch {
+		isSchema = isSchema || creates(strings.Join(words(s.SQL), " "))
+		text.WriteString(s.SQL + ";")
+	}
+	if !isSchema {
+		return ""
+	}
+	return text.String()
+}
+
+// hasNoEffect reports whether a statement was no query, and changed no row. Dropping a table counts as a change.
+func hasNoEffect(r sandbox.Result) bool {
+	return len(r.Columns) == 0 && r.RowsAffected == 0 && !r.Reshapes
+}
+
+// words splits a statement at its white space, and leaves out its comment lines.
+func words(sql string) (words []string) {
+	for line := range strings.Lines(sql) {
+		if !strings.HasPrefix(strings.TrimSpace(line), "--") {
+			words = append(words, strings.Fields(line)...)
+		}
+	}
+	return words
 }
 
 func summary(r sandbox.Result) string {
@@ -52,12 +92,6 @@ func summary(r sandbox.Result) string {
 // fold fills lines with a statement, less its comment lines, and then what it gave.
 // One that the trace already has, with the same arguments, is cut short.
 func (c *connection) fold(sql, outcome string) string {
-	var words []string
-	for line := range strings.Lines(sql) {
-		if !strings.HasPrefix(strings.TrimSpace(line), "--") {
-			words = append(words, strings.Fields(line)...)
-		}
-	}
 	room := sqlBytes
 	if c.shown[sql] && len(sql) > lineBytes {
 		room = lineBytes * 2 / 3
@@ -65,7 +99,7 @@ func (c *connection) fold(sql, outcome string) string {
 	c.shown[sql] = true
 	var text strings.Builder
 	width := 0
-	for _, word := range append(strings.Fields(clip(strings.Join(words, " "), room)), "=> "+outcome) {
+	for _, word := range append(strings.Fields(clip(strings.Join(words(sql), " "), room)), "=> "+outcome) {
 		if width > 0 && width+len(word) > lineBytes {
 			text.WriteByte('\n')
 			width = 0

@@ -58,6 +58,8 @@ export function toRow(columns: string[], values: Value[]): Row {
   return row as Row;
 }
 
+type MakeRow = typeof toRow;
+
 export class ResultSet {
   columns: string[];
   columnTypes: string[];
@@ -65,10 +67,10 @@ export class ResultSet {
   rowsAffected: number;
   lastInsertRowid: bigint | undefined;
 
-  constructor(result: wire.Result) {
+  constructor(result: wire.Result, makeRow: MakeRow) {
     this.columns = result.columns;
     this.columnTypes = result.types;
-    this.rows = result.rows.map((values) => toRow(result.columns, values.map(decode)));
+    this.rows = result.rows.map((values) => makeRow(result.columns, values.map(decode)));
     this.rowsAffected = result.rows_affected;
     this.lastInsertRowid = result.last_rowid === undefined ? undefined : BigInt(result.last_rowid);
   }
@@ -82,9 +84,11 @@ export class ResultSet {
 export class Client {
   protocol = "http";
   #database: wire.Database;
+  #makeRow: MakeRow;
   #closed = false;
 
-  constructor(database: wire.Database) {
+  constructor(database: wire.Database, makeRow = toRow) {
+    this.#makeRow = makeRow;
     this.#database = database;
   }
 
@@ -134,7 +138,7 @@ export class Client {
   async #send(request: () => Promise<wire.Answer>): Promise<ResultSet[]> {
     if (this.#closed) throw new LibsqlError("Client is closed: ClientError: Client was manually closed", "UNKNOWN");
     const answer = await request();
-    if (Array.isArray(answer)) return answer.map((result) => new ResultSet(result));
+    if (Array.isArray(answer)) return answer.map((result) => new ResultSet(result, this.#makeRow));
     const { code, message, statement } = answer, error = new LibsqlError(message, code);
     throw statement === undefined ? error : new LibsqlBatchError(error.message, statement, code);
   }

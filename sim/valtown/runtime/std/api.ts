@@ -1,5 +1,5 @@
 // Val Town's HTTP API takes statements as JSON, gives them to a libSQL client of its own, and returns the results as JSON.
-import { Client, type InArgs, type InStatement, type Mode, type ResultSet, type Value } from "../libsql/client.ts";
+import { Client, type InArgs, type InStatement, type Mode, type ResultSet, type Row as NamedRow, type Value } from "../libsql/client.ts";
 import { LibsqlError } from "../libsql/errors.ts";
 
 /** So a Date becomes ISO text, undefined and NaN in a list become null, and a bigint throws. */
@@ -11,7 +11,8 @@ function rethrow(error: Error): never {
 }
 
 export function connect<Row>(toRow: (columns: string[], values: Value[]) => Row) {
-  const client = new Client("global");
+  // Naming the columns of a row is slow, and JSON would drop the names.
+  const client = new Client("global", (_columns, values) => values as unknown as NamedRow);
   function receive(result: ResultSet) {
     const json = result.toJSON();
     return { ...json, rows: json.rows.map((values) => toRow(json.columns, values)) };
