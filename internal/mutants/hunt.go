@@ -211,7 +211,24 @@ func (h *Hunt) search(ctx context.Context, m mutant, result *reports.Bug) error 
 	}
 	result.CaughtBy, result.Steps = failure.Property, failure.Steps
 	result.Troubled = slices.ContainsFunc(failure.Trace.Frames, func(f reports.Frame) bool { return f.Paused || f.Fault != "" })
-	return h.searchAlone(ctx, m, scratch, result)
+	return errors.Join(h.searchAlone(ctx, m, scratch, result), h.testAlso(ctx, *m.Bug))
+}
+
+// testAlso runs the test that must catch the bug as well as the search, if there is one.
+func (h *Hunt) testAlso(ctx context.Context, bug planted.Bug) error {
+	if bug.Test = bug.Also; bug.Test == "" {
+		return nil
+	}
+	m := h.build(ctx, &bug)
+	defer m.close()
+	var result reports.Bug
+	if m.err == nil {
+		m.err = h.test(ctx, m, &result)
+	}
+	if m.err == nil && result.CaughtBy == "" {
+		h.problem("%s does not catch %s", bug.Test, bug.Name)
+	}
+	return m.err
 }
 
 // searchAlone has each invariant that the bug names catch it with all the others off.

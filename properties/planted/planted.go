@@ -19,6 +19,7 @@ type Bug struct {
 	Why     string
 	Alone   []string // Invariants that must each catch it with all the others, and the model, turned off.
 	Test    string   // A package and a test that must catch it, if it lies beneath the simulator's lockstep.
+	Also    string   // A package and a test that must catch it, as well as the search.
 	Patches []Patch
 }
 
@@ -81,6 +82,8 @@ func (b *Bug) add(file, previous, word, rest string) bool {
 		b.Alone = strings.Fields(rest)
 	case word == "test" && len(strings.Fields(rest)) == 2:
 		b.Test = rest
+	case word == "also" && len(strings.Fields(rest)) == 2:
+		b.Also = rest
 	case word == "-" && previous == "-":
 		b.Patches[last].Old += "\n" + rest
 	case word == "-" && file != "":
