@@ -18,7 +18,9 @@ func (versionFlag) BeforeReset(app *kong.Kong) error {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		version = info.Main.Version
 	}
-	fmt.Printf("bridgecheck %s, build %s\n", version, engine.Build())
-	app.Exit(0)
-	return nil
+	_, err := fmt.Printf("bridgecheck %s, build %s\n", version, engine.Build())
+	if err == nil {
+		app.Exit(0)
+	}
+	return err
 }
