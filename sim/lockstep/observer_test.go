@@ -2,6 +2,7 @@ package lockstep
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"bridgecheck/model/protocol"
+	"bridgecheck/sim/sqlite"
 )
 
 // openGate lets everything through.
@@ -85,5 +87,26 @@ func TestTheObservedRowsAreTheCommittedOnes(t *testing.T) {
 				t.Errorf("read afresh: %v %s", err, diff)
 			}
 		})
+	}
+}
+
+func TestAnInspectionSeesTheRunAndCannotEndIt(t *testing.T) {
+	b, err := NewBridge()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer b.Close()
+	if _, err := b.Connect(openGate{})(&protocol.Enqueue{ID: "j", Op: protocol.OpBrain}); err != nil {
+		t.Fatal(err)
+	}
+	const endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n, brain_bridge_jobs"
+	for _, sql := range []string{endless, "ROLLBACK", "UPDATE brain_bridge_jobs SET priority = 1"} {
+		if _, err := b.Inspect(sqlite.Query{SQL: sql, Now: time.Unix(61, 0)}); err == nil {
+			t.Errorf("%s ran", sql)
+		}
+	}
+	rows, err := b.Inspect(sqlite.Query{SQL: "SELECT id, unixepoch() - unixepoch(created_at) AS age FROM brain_bridge_jobs", Now: time.Unix(61, 0)})
+	if got := fmt.Sprint(rows, err, b.Reset()); got != "{[id age] [[j 60]]} <nil> <nil>" {
+		t.Errorf("got %s", got)
 	}
 }
