@@ -23,20 +23,47 @@ import (
 	"bridgecheck/model/protocol"
 )
 
-// Bridge keeps no state of its own. It is safe for concurrent use if its DB is.
+// Bridge remembers nothing from one operation to the next. It is safe for concurrent use if its DB is.
 type Bridge struct {
 	// SortBatch bounds the rows that one transaction of a poll sorts for selection, and so its memory
 	// and its hold on the write lock. No reply depends on it. It must be positive.
 	SortBatch int
+	// FollowBatch is how many events a verification may read on a snapshot and then conclude at once. After
+	// more, it first follows the chain on another snapshot. No reply depends on it.
+	FollowBatch int64
 
-	db    store.DB
-	clock func() time.Time
+	within bool // Whether db is part of one transaction.
+	scans  *[protocol.LastCommand + 1]scans
+	db     store.DB
+	clock  func() time.Time
 }
+
+// The batch sizes of a new Bridge.
+const DefaultSortBatch, DefaultFollowBatch = 4096, 256
 
 // New returns a bridge on a database and a clock.
 func New(db store.DB, now func() time.Time) *Bridge {
-	return &Bridge{SortBatch: 4096, db: db, clock: now}
+	return &Bridge{SortBatch: DefaultSortBatch, FollowBatch: DefaultFollowBatch, scans: new([protocol.LastCommand + 1]scans), db: db, clock: now}
 }
+
+// On returns the same bridge on another way to its database.
+func (b *Bridge) On(db store.DB) *Bridge {
+	other := *b
+	other.db = db
+	return &other
+}
+
+// Within returns the same bridge with all its operations in one transaction, so that they share a sync. Each still
+// reads the clock for itself. Nothing that they reply may be passed on before tx has committed, and an error from
+// one undoes them all, except for ErrSorting. It cannot execute a verification.
+func (b *Bridge) Within(tx *store.Tx) *Bridge {
+	other := b.On(store.Within(tx))
+	other.within = true
+	return other
+}
+
+// ErrSorting is the error of a poll Within a transaction that has sorted as many rows as one may. Commit, and poll again.
+var ErrSorting = errors.New("the poll has more rows to sort")
 
 func (b *Bridge) now() protocol.Time { return protocol.Time(b.clock().Unix()) } // T1
 
@@ -107,6 +134,9 @@ func (b *Bridge) Poll(poll protocol.Poll) (protocol.Polled, error) {
 			polled, done = queue.Poll(tx, now, b.SortBatch, poll)
 			return nil
 		})
+		if !done && b.within {
+			err = cmp.Or(err, ErrSorting)
+		}
 	}
 	return reply(&polled, err)
 }
@@ -117,10 +147,11 @@ var errScanFirst = errors.New("the command must scan a snapshot first")
 // the Brain is a receipt with a Code, not an error.
 //
 // A verification is too long to hold the write lock. Its first transaction only
-// checks the lease; it then scans a snapshot, and runs the transaction again to conclude.
+// checks the lease; it then shares a scan of a snapshot, and runs the transaction again to conclude.
 func (b *Bridge) Execute(fence protocol.Fence) (protocol.Receipt, error) {
 	var receipt protocol.Receipt
-	var verifier, scanned *brain.Verifier
+	var command protocol.Command
+	var scanned *brain.Verifier
 	execute := func(tx *store.Tx, now protocol.Time) error {
 		job, err := queue.CheckFence(tx, now, fence)
 		if err != nil {
@@ -135,9 +166,9 @@ func (b *Bridge) Execute(fence protocol.Fence) (protocol.Receipt, error) {
 			limit.Result(&receipt.Result) // A bridge that had no limits may have stored it.
 			return nil
 		}
-		verifier = brain.VerifierFor(dispatch.CommandNamed(args[0]))
+		command = dispatch.CommandNamed(args[0])
 		switch {
-		case verifier == nil:
+		case brain.VerifierFor(command) == nil:
 			receipt = brain.Run(tx, now, fence.JobID, args)
 		case scanned == nil:
 			return errScanFirst
@@ -149,9 +180,8 @@ func (b *Bridge) Execute(fence protocol.Fence) (protocol.Receipt, error) {
 		return nil
 	}
 	err := b.write(execute)
-	if errors.Is(err, errScanFirst) {
-		scanned = verifier
-		if err = b.db.Read(scanned.Scan); err == nil {
+	if errors.Is(err, errScanFirst) && !b.within {
+		if scanned, err = b.scan(command); err == nil {
 			err = b.write(execute)
 		}
 	}

@@ -60,7 +60,7 @@ func (a address) transport(g *globals) (*client.HTTP, error) {
 			return nil, fmt.Errorf("no token: set BRIDGE_TOKEN, or pass the server's --db (%w)", err)
 		}
 	}
-	return &client.HTTP{URL: found, Token: token}, nil
+	return client.NewHTTP(found, token), nil
 }
 
 // secret reads a token. Tokens have no flag, because other users can see a command line.
@@ -69,17 +69,16 @@ func secret(variable string) string { return strings.TrimSpace(os.Getenv(variabl
 // waiting is the flags of each command that submits jobs.
 type waiting struct {
 	address
-	Wait uint32 `default:"200" placeholder:"SECONDS" help:"How long to wait before exiting as pending (default ${default})."`
+	Wait uint32 `default:"200" placeholder:"SECONDS" help:"How long to wait before exiting as pending (default ${default}). The command ends within a second of that."`
 }
 
 var errWaited = errors.New("--wait is over")
 
 func (w waiting) client(g *globals) (*client.Client, error) {
-	transport, err := w.transport(g)
+	bounded, err := w.bounded(g, w.Wait)
 	if err != nil {
 		return nil, err
 	}
-	bounded := until{transport, time.Now().Add(time.Duration(w.Wait) * time.Second)}
 	return &client.Client{Transport: bounded, Sleep: bounded.sleep}, nil
 }
 
@@ -92,20 +91,42 @@ func (w waiting) checkedClient(g *globals) (*client.Client, error) {
 	return c, err
 }
 
-// until bounds the client's waiting. A deadline on the context would also cut
-// off an insert in flight, and so turn "pending" into "unknown".
+// replyGrace is how long after the end of --wait a request may still be answered. To cut off
+// an insert at once would turn "pending" into "unknown", and --wait 0 could store no job.
+const replyGrace = time.Second
+
+// bounded finds the server. From now on the command waits for jobs for so many seconds, and all else that it does ends soon after.
+func (a address) bounded(g *globals, seconds uint32) (until, error) {
+	wait := time.Duration(seconds) * time.Second
+	deadline := time.Now().Add(wait)
+	ctx, cancel := context.WithCancelCause(g.ctx)
+	time.AfterFunc(wait+replyGrace, func() { cancel(errWaited) })
+	g.ctx = ctx
+	transport, err := a.transport(g)
+	return until{transport, deadline}, err
+}
+
+// until bounds the client's waiting.
 type until struct {
 	client.Transport
 	deadline time.Time
 }
 
+func (u until) left(wait time.Duration) time.Duration {
+	return max(0, min(wait, time.Until(u.deadline)))
+}
+
+func (u until) Submit(ctx context.Context, job protocol.Enqueue, wait time.Duration) (protocol.JobView, error) {
+	return u.Transport.Submit(ctx, job, u.left(wait))
+}
+
 func (u until) Job(ctx context.Context, id string, wait time.Duration) (protocol.JobView, error) {
-	return u.Transport.Job(ctx, id, max(0, min(wait, time.Until(u.deadline))))
+	return u.Transport.Job(ctx, id, u.left(wait))
 }
 
 func (u until) sleep(ctx context.Context, d time.Duration) error {
 	if time.Until(u.deadline) <= 0 {
 		return errWaited
 	}
-	return pause.Sleep(ctx, min(d, time.Until(u.deadline)))
+	return pause.Sleep(ctx, u.left(d))
 }

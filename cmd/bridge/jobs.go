@@ -73,11 +73,10 @@ func (jobCmd) Help() string {
 }
 
 func (c jobCmd) Run(g *globals) error {
-	transport, err := c.transport(g)
+	bounded, err := c.bounded(g, c.Wait)
 	if err != nil {
 		return err
 	}
-	bounded := until{transport, time.Now().Add(time.Duration(c.Wait) * time.Second)}
 	for {
 		job, err := bounded.Job(g.ctx, c.ID, wire.MaxWaitSeconds*time.Second)
 		if refusal, ok := errors.AsType[*protocol.Refusal](err); ok && refusal.Outcome == protocol.Missing {

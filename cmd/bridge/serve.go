@@ -47,7 +47,7 @@ func (c serveCmd) Run(g *globals) error {
 type workerCmd struct {
 	address
 	logging
-	ID       string        `default:"host-worker" help:"The worker ID. Processes that share one run one job at a time between them."`
+	ID       string        `default:"host-worker" help:"The worker ID. Processes that share one run one job at a time between them, apart from verifications."`
 	Brain    string        `placeholder:"DIR" help:"The folder that read_text sees as /brain."`
 	Interval time.Duration `default:"500ms" help:"The longest pause between polls."`
 }
@@ -69,7 +69,7 @@ func (c workerCmd) Run(g *globals) error {
 	ctx, stop := context.WithCancelCause(g.ctx)
 	defer stop(nil)
 	worker := executor.Executor{
-		Queue:  stopWhenDenied{&client.HTTP{URL: url, Token: token}, stop},
+		Queue:  stopWhenDenied{client.NewHTTP(url, token), stop},
 		Worker: protocol.Poll{Worker: c.ID, Writer: protocol.HostBridge, Instance: executor.NewInstance()},
 		Log:    c.logger(g),
 	}

@@ -38,15 +38,29 @@ func (v *Verifier) Scan(tx *store.Tx) error {
 	return tx.Err()
 }
 
-// Conclude follows the chain from the snapshot to the present, and gives the verdict.
-func (v *Verifier) Conclude(tx *store.Tx, jobID string) protocol.Receipt {
-	end, fault := End(tx), v.fault
-	if fault == nil && v.code == protocol.CodeChainBroken {
-		fault = walk(tx, v.scanned, end, func(string, digest, digest) {})
+// Follow checks, on a later snapshot, the events that came after the last one. That leaves less for Conclude.
+func (v *Verifier) Follow(tx *store.Tx) error {
+	end := End(tx)
+	v.scanned, v.fault = end, v.faultUpTo(tx, end)
+	return tx.Err()
+}
+
+// Reached returns the generation of the latest snapshot.
+func (v *Verifier) Reached() int64 { return v.scanned.Generation }
+
+func (v *Verifier) faultUpTo(tx *store.Tx, end Link) error {
+	if v.fault != nil || v.code != protocol.CodeChainBroken {
+		return v.fault
 	}
+	return walk(tx, v.scanned, end, func(string, digest, digest) {})
+}
+
+// Conclude follows the chain from the snapshot to the present, and gives the verdict. It leaves v as it is, so many jobs may share one.
+func (v *Verifier) Conclude(tx *store.Tx, jobID string) protocol.Receipt {
+	end := End(tx)
 	receipt := protocol.Receipt{JobID: jobID}
 	receipt.Result.Generation = end.Generation
-	if fault != nil {
+	if fault := v.faultUpTo(tx, end); fault != nil {
 		receipt.Code, receipt.Message = v.code, fault.Error()
 	}
 	return receipt

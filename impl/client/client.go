@@ -26,7 +26,9 @@ import (
 type Transport interface {
 	// Health returns the report, also when it says that the bridge is down.
 	Health(context.Context) (protocol.Health, error)
-	Enqueue(context.Context, protocol.Enqueue) error
+	// Submit stores a job, and then waits for it as Job does. A nil error means that
+	// the job is stored. If the wait then failed, the job that it returns is zero.
+	Submit(ctx context.Context, job protocol.Enqueue, wait time.Duration) (protocol.JobView, error)
 	// Job returns as soon as the job is terminal, or else after about wait.
 	Job(ctx context.Context, id string, wait time.Duration) (protocol.JobView, error)
 	Beat(context.Context, protocol.Beat) error
@@ -40,6 +42,7 @@ type Client struct {
 	Priority  protocol.Priority // Of its jobs. Commits go in one higher.
 	Timeout   int               // Seconds that a command may run, 1 to 120. The default is 60.
 	Attempts  int               // Tries of a call that gets no reply. The default, 12, spans about 20 s.
+	LongPoll  time.Duration     // How long one request waits for a job. The default is 30 s.
 
 	// A simulation sets these three, and the client is then deterministic.
 	NewID func() string // Must never repeat.
@@ -53,12 +56,13 @@ type Client struct {
 const (
 	defaultTimeout  = 60
 	defaultAttempts = 12
+	defaultLongPoll = 30 * time.Second
 	firstRetry      = 50 * time.Millisecond
 	longestRetry    = 4 * time.Second
 )
 
 // New returns a client of the server at url.
-func New(url, token string) *Client { return &Client{Transport: &HTTP{URL: url, Token: token}} }
+func New(url, token string) *Client { return &Client{Transport: NewHTTP(url, token)} }
 
 // Health makes one health check, and remembers the writer and the qualified commands.
 func (c *Client) Health(ctx context.Context) (protocol.Health, error) {
@@ -75,7 +79,7 @@ func (c *Client) Health(ctx context.Context) (protocol.Health, error) {
 // retry repeats a call that is safe to repeat, until it is answered.
 func (c *Client) retry(ctx context.Context, call func() error) error {
 	for attempt := 0; ; attempt++ {
-		if err := ctx.Err(); err != nil {
+		if err := context.Cause(ctx); err != nil {
 			return err
 		}
 		err := call()
@@ -90,7 +94,7 @@ func (c *Client) retry(ctx context.Context, call func() error) error {
 
 // backOff sleeps for between a quarter of window and all of it.
 func (c *Client) backOff(ctx context.Context, window time.Duration) error {
-	if err := ctx.Err(); err != nil {
+	if err := context.Cause(ctx); err != nil {
 		return err
 	}
 	d := window - time.Duration(c.random(int64(window)*3/4))

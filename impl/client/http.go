@@ -24,18 +24,25 @@ import (
 type HTTP struct {
 	URL          string // Such as "http://127.0.0.1:7340".
 	Token        string
-	RoundTripper http.RoundTripper // Optional: for a private CA, say.
+	RoundTripper http.RoundTripper // Optional: for a private CA, say. The default is http.DefaultTransport.
+	CallTimeout  time.Duration     // How long a request may take, beyond what it asks the server to wait. The default is 30 s.
 }
 
-const callTimeout = 30 * time.Second
+const defaultCallTimeout = 30 * time.Second
 
-// The default keeps two idle connections to a host, which agents that share a process would churn through.
-var pooled = &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 256, IdleConnTimeout: 50 * time.Second}
+// NewHTTP returns an HTTP with connections of its own. Go's default keeps only two
+// idle ones to a host, which agents that share a process would churn through.
+func NewHTTP(url, token string) *HTTP {
+	return &HTTP{URL: url, Token: token, RoundTripper: &http.Transport{
+		Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 256, IdleConnTimeout: 50 * time.Second,
+	}}
+}
 
 // Health implements [Transport].
 func (h *HTTP) Health(ctx context.Context) (protocol.Health, error) {
 	// The route is open to anyone, so it gets no token.
-	open := HTTP{URL: h.URL, RoundTripper: h.RoundTripper}
+	open := *h
+	open.Token = ""
 	status, body, err := open.send(ctx, http.MethodGet, "/health", nil, 0)
 	if err != nil {
 		return protocol.Health{}, err
@@ -50,7 +57,20 @@ func (h *HTTP) Health(ctx context.Context) (protocol.Health, error) {
 	return protocol.Health{}, h.problem(status, body)
 }
 
-// Enqueue implements [Transport].
+// Submit implements [Transport], with one request.
+func (h *HTTP) Submit(ctx context.Context, job protocol.Enqueue, wait time.Duration) (protocol.JobView, error) {
+	status, body, err := h.send(ctx, http.MethodPost, fmt.Sprintf("/jobs?wait=%g", wait.Seconds()), job, wait)
+	if status != http.StatusCreated {
+		return protocol.JobView{}, cmp.Or(err, h.problem(status, body))
+	}
+	var reply wire.Enqueued
+	if whole := err == nil && json.Unmarshal(body, &reply) == nil; !whole {
+		reply.Job = protocol.JobView{} // The status comes first, and says by itself that the job is stored.
+	}
+	return reply.Job, nil
+}
+
+// Enqueue stores a job, and does not wait for it.
 func (h *HTTP) Enqueue(ctx context.Context, job protocol.Enqueue) error {
 	_, err := call[struct{}](ctx, h, http.MethodPost, "/jobs", job, 0)
 	return err
@@ -118,7 +138,7 @@ func (h *HTTP) send(ctx context.Context, method, path string, request any, wait 
 			return 0, nil, &protocol.Refusal{Outcome: protocol.Invalid, Reason: err.Error()}
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout+wait)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(h.CallTimeout, defaultCallTimeout)+wait)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(h.URL, "/")+path, bytes.NewReader(body))
 	if err != nil {
@@ -128,7 +148,7 @@ func (h *HTTP) send(ctx context.Context, method, path string, request any, wait 
 	if h.Token != "" {
 		req.Header.Set("Authorization", "Bearer "+h.Token)
 	}
-	resp, err := cmp.Or[http.RoundTripper](h.RoundTripper, pooled).RoundTrip(req)
+	resp, err := cmp.Or(h.RoundTripper, http.DefaultTransport).RoundTrip(req)
 	if err != nil {
 		return 0, nil, fmt.Errorf("%s: %w", req.URL.Host, err)
 	}

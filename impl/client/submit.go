@@ -16,10 +16,7 @@ import (
 	"bridgecheck/model/protocol"
 )
 
-const (
-	jobsPerCommand = 5 // How often a command is submitted, if the queue keeps dropping it.
-	longPoll       = 30 * time.Second
-)
+const jobsPerCommand = 5 // How often a command is submitted, if the queue keeps dropping it.
 
 // Submit runs one Brain command, such as "status", and waits for that exact job.
 // When the Brain refuses, it returns the receipt along with the *RefusedError.
@@ -137,8 +134,9 @@ func (c *Client) admit(ctx context.Context, job protocol.Enqueue, fresh bool) er
 // run inserts the job, and waits until it is terminal.
 func (c *Client) run(ctx context.Context, job protocol.Enqueue) (protocol.JobView, error) {
 	lost := false
-	err := c.retry(ctx, func() error {
-		err := c.Transport.Enqueue(ctx, job)
+	var view protocol.JobView
+	err := c.retry(ctx, func() (err error) {
+		view, err = c.Transport.Submit(ctx, job, c.longPoll())
 		lost = lost || !answered(err)
 		return err
 	})
@@ -149,18 +147,22 @@ func (c *Client) run(ctx context.Context, job protocol.Enqueue) (protocol.JobVie
 		}
 		return protocol.JobView{}, fmt.Errorf("enqueue: %w", err)
 	}
-	view, err := c.Wait(ctx, job.ID)
+	if err != nil || !wire.Terminal(view.State) {
+		view, err = c.Wait(ctx, job.ID)
+	}
 	if err == nil && (view.Op != job.Op || view.Payload != job.Payload) {
 		return protocol.JobView{}, fmt.Errorf("enqueue: the ID %q belongs to another job", job.ID)
 	}
 	return view, err
 }
 
+func (c *Client) longPoll() time.Duration { return cmp.Or(c.LongPoll, defaultLongPoll) }
+
 // Wait returns a job that was submitted earlier, once it is terminal. Pass it to [Settle].
 func (c *Client) Wait(ctx context.Context, id string) (protocol.JobView, error) {
 	for round := 0; ; round++ {
 		var view protocol.JobView
-		err := c.retry(ctx, func() (err error) { view, err = c.Transport.Job(ctx, id, longPoll); return err })
+		err := c.retry(ctx, func() (err error) { view, err = c.Transport.Job(ctx, id, c.longPoll()); return err })
 		switch {
 		case outcomeOf(err) == protocol.Missing:
 			return view, &UnknownError{id, errors.New("the bridge has no such job: it was never inserted, or the store was restored from a replica")}

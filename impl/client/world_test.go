@@ -107,15 +107,15 @@ func (w *world) Health(context.Context) (protocol.Health, error) {
 	return w.bridge.Health()
 }
 
-func (w *world) Enqueue(_ context.Context, job protocol.Enqueue) error {
+func (w *world) Submit(_ context.Context, job protocol.Enqueue, _ time.Duration) (protocol.JobView, error) {
 	args, _, _ := dispatch.Args(job.Payload)
 	w.calls, w.jobs = append(w.calls, args[0]), append(w.jobs, job)
 	err := w.bridge.Enqueue(job)
 	if w.lostReplies > 0 {
 		w.lostReplies--
-		return errLost
+		err = errLost
 	}
-	return err
+	return protocol.JobView{}, err
 }
 
 func (w *world) Job(_ context.Context, id string, _ time.Duration) (protocol.JobView, error) {

@@ -32,6 +32,9 @@ type Executor struct {
 	Sleep  func(context.Context, time.Duration) error
 	Files  fs.FS        // What read_text sees as /brain. Use os.Root's FS, so that no link leads out.
 	Log    *slog.Logger // Used by Run.
+
+	// MaxAside is how many verifications Run may have under way, and still take other jobs.
+	MaxAside int
 }
 
 const (
@@ -63,16 +66,34 @@ func (e *Executor) Step(ctx context.Context) (protocol.Outcome, error) {
 	return protocol.Granted, e.work(ctx, polled.Lease, patience{attempts: stepAttempts})
 }
 
+// Attempt runs and reports a leased job, and repeats no call.
+func (e *Executor) Attempt(ctx context.Context, lease protocol.Lease) error {
+	return e.work(ctx, lease, patience{attempts: 1})
+}
+
 func (e *Executor) work(ctx context.Context, lease protocol.Lease, p patience) error {
-	var finish protocol.Finish
-	var err error
-	if lease.Op == protocol.OpReadText {
-		finish = e.read(lease)
-	} else if finish, err = e.execute(ctx, lease, p); err != nil {
-		return fmt.Errorf("execute job %q: %w", lease.JobID, err)
+	finish, err := e.result(ctx, lease, p)
+	if err != nil {
+		return err
 	}
+	return e.report(ctx, finish, p)
+}
+
+// result runs a job, and returns what there is to report.
+func (e *Executor) result(ctx context.Context, lease protocol.Lease, p patience) (protocol.Finish, error) {
+	if lease.Op == protocol.OpReadText {
+		return e.read(lease), nil
+	}
+	finish, err := e.execute(ctx, lease, p)
+	if err != nil {
+		return finish, fmt.Errorf("execute job %q: %w", lease.JobID, err)
+	}
+	return finish, nil
+}
+
+func (e *Executor) report(ctx context.Context, finish protocol.Finish, p patience) error {
 	sent := 0
-	err = e.retry(ctx, p.attempts, func() error {
+	err := e.retry(ctx, p.attempts, func() error {
 		sent++
 		return e.Queue.Finish(ctx, finish)
 	})
@@ -80,7 +101,7 @@ func (e *Executor) work(ctx context.Context, lease protocol.Lease, p patience) e
 	if err == nil || sent > 1 && refused(err) {
 		return nil
 	}
-	return fmt.Errorf("report job %q: %w", lease.JobID, err)
+	return fmt.Errorf("report job %q: %w", finish.JobID, err)
 }
 
 // execute runs a Brain job. Repeating the call is safe: it gets the stored receipt (L5).

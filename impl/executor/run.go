@@ -17,17 +17,19 @@ const (
 	// keepAlive is the longest that Run goes without a poll. Two in a row may fail before health notices (A3).
 	keepAlive = protocol.HealthyPollSeconds * time.Second / 4
 
-	// Run keeps trying to report for as long as the lease could be active.
-	runAttempts = int(protocol.QueueLeaseSeconds * time.Second / longestRetry)
-
 	firstIdle = 2 * time.Millisecond
 )
+
+// persistent is the patience of Run, which keeps trying to report for as long as the lease could be active.
+func persistent() patience {
+	return patience{attempts: int(protocol.QueueLeaseSeconds * time.Second / longestRetry), interrupt: true}
+}
 
 // NewInstance returns an instance ID that no other process has had, even one with this process's ID (L3).
 func NewInstance() string { return fmt.Sprintf("%d-%.12s", os.Getpid(), rand.Text()) }
 
-// Run works until ctx is done, and then finishes the job in hand, so that it
-// strands no lease.
+// Run works until ctx is done, and then finishes the jobs that it holds, so that it
+// strands no lease. It runs one job at a time, apart from verifications, which it sets aside.
 //
 // With nothing to do, it polls when wake fires, and at least every idle. A
 // worker that nothing can wake passes a nil channel: its pauses then grow from
@@ -35,17 +37,15 @@ func NewInstance() string { return fmt.Sprintf("%d-%.12s", os.Getpid(), rand.Tex
 func (e *Executor) Run(ctx context.Context, wake <-chan struct{}, idle time.Duration) {
 	idle = min(idle, keepAlive)
 	r := runner{Executor: e, log: cmp.Or(e.Log, slog.New(slog.DiscardHandler))}
+	r.aside.ended, r.aside.inHand = make(chan struct{}, 1), make(chan struct{}, 1)
+	defer r.aside.running.Wait()
 	quiet := 0 // Polls in a row that found no job.
 	for ctx.Err() == nil {
 		select {
 		case <-wake: // This poll will see whatever caused it.
 		default:
 		}
-		polled := r.poll(ctx)
-		if polled.Outcome == protocol.Granted || polled.Outcome == protocol.Rejected {
-			for polled.Outcome == protocol.Granted {
-				polled = r.hold(ctx, polled.Lease)
-			}
+		if r.takeJob(ctx) {
 			quiet = 0
 			continue
 		}
@@ -60,6 +60,7 @@ func (e *Executor) Run(ctx context.Context, wake <-chan struct{}, idle time.Dura
 		select {
 		case <-ctx.Done():
 		case <-wake:
+		case <-r.aside.ended:
 		case <-time.After(wait):
 		}
 	}
@@ -69,15 +70,39 @@ func (e *Executor) Run(ctx context.Context, wake <-chan struct{}, idle time.Dura
 type runner struct {
 	*Executor
 	log      *slog.Logger
+	aside    aside
 	failures int // Polls that failed in a row.
 	holding  bool
 	last     protocol.Outcome // Of the latest poll that was answered.
 }
 
+// takeJob polls, deals with the job that it gets, and reports whether there was one.
+func (r *runner) takeJob(ctx context.Context) bool {
+	r.aside.inHand <- struct{}{}
+	defer func() { <-r.aside.inHand }()
+	polled := r.pollFree(ctx)
+	found := polled.Outcome == protocol.Granted || polled.Outcome == protocol.Rejected
+	for polled.Outcome == protocol.Granted && !IsVerification(polled.Lease) {
+		polled = r.hold(ctx, polled.Lease)
+	}
+	if polled.Outcome == protocol.Granted {
+		r.setAside(ctx, polled.Lease)
+	}
+	return found
+}
+
+func (r *runner) warnIfLost(err error) {
+	if err != nil {
+		r.log.Warn("the job got no result from this worker", "error", err)
+	}
+}
+
 // poll logs changes of condition, not each poll. A failed poll has no outcome.
-func (r *runner) poll(ctx context.Context) protocol.Polled {
+func (r *runner) poll(ctx context.Context, worker string) protocol.Polled {
+	poll := r.Worker
+	poll.Worker = worker
 	// A poll that is cancelled half-way may hold a lease that nobody hears of.
-	polled, err := r.Queue.Poll(context.WithoutCancel(ctx), r.Worker)
+	polled, err := r.Queue.Poll(context.WithoutCancel(ctx), poll)
 	if err != nil {
 		if r.failures++; r.failures == 1 {
 			r.log.Error("poll failed; retrying", "error", err)
@@ -96,7 +121,7 @@ func (r *runner) poll(ctx context.Context) protocol.Polled {
 		case protocol.NotWriter:
 			r.log.Info("standing by: another writer has authority", "writer", r.Worker.Writer)
 		case protocol.Conflict:
-			r.log.Error("this worker holds several leases and gets no job until they end", "worker", r.Worker.Worker)
+			r.log.Error("this worker holds several leases and gets no job until they end", "worker", worker)
 		}
 	}
 	r.failures, r.last = 0, polled.Outcome
@@ -110,19 +135,17 @@ func (r *runner) hold(ctx context.Context, lease protocol.Lease) (next protocol.
 	defer func() { r.holding = false }()
 	done := make(chan error, 1)
 	go func() {
-		done <- r.work(context.WithoutCancel(ctx), lease, patience{attempts: runAttempts, interrupt: true})
+		done <- r.work(context.WithoutCancel(ctx), lease, persistent())
 	}()
 	tick := time.NewTicker(keepAlive)
 	defer tick.Stop()
 	for {
 		select {
 		case err := <-done:
-			if err != nil {
-				r.log.Warn("the job got no result from this worker", "error", err)
-			}
+			r.warnIfLost(err)
 			return next
 		case <-tick.C:
-			if polled := r.poll(ctx); polled.Outcome == protocol.Granted {
+			if polled := r.poll(ctx, lease.Worker); polled.Outcome == protocol.Granted {
 				next = polled
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"bridgecheck/impl/executor"
+	"bridgecheck/impl/pause"
+	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
 )
 
@@ -13,63 +15,89 @@ import (
 // holder of the executor lock polls, so jobs run one at a time and in order.
 const WorkerID = "bridge-executor"
 
-const (
-	idlePoll     = 10 * time.Second // Each poll is an fsync. This keeps health fresh, and sweeps expired leases.
-	standbyRetry = 100 * time.Millisecond
-)
-
 // startExecutor returns once this server has polled, or has found that another runs the executor.
-func (s *Server) startExecutor() error {
-	lock := s.site.ExecutorLock()
+func (s *Server) startExecutor(lock Lock, instance string) error {
 	leading, err := lock.TryLock()
 	if err != nil {
 		return fmt.Errorf("executor lock: %w", err)
 	}
-	queue := &successor{queue: queue{s}, polled: make(chan struct{}, 1)}
-	run := executor.Executor{Queue: queue, Log: s.log, Worker: protocol.Poll{
-		Worker: WorkerID, Writer: protocol.ValNative, Instance: executor.NewInstance(),
+	queue := &successor{queue: s.queue(), polled: make(chan struct{}, 1)}
+	run := executor.Executor{Queue: queue, Log: s.log, MaxAside: s.limits.MaxAside, Worker: protocol.Poll{
+		Worker: WorkerID, Writer: protocol.ValNative, Instance: instance,
 	}}
 	s.background(func(ctx context.Context) {
 		defer lock.Close()
-		if !leading {
-			s.log.Info("another server runs the executor; standing by")
-			if _, err := lock.TryLockContext(ctx, standbyRetry); err != nil {
-				if ctx.Err() == nil {
-					s.failed <- fmt.Errorf("executor lock: %w", err)
-				}
-				return
-			}
+		if !leading && !s.standBy(ctx, lock) {
+			return
 		}
-		s.log.Info("running the executor", "worker", WorkerID, "instance", run.Worker.Instance)
-		run.Run(ctx, s.wake, idlePoll)
+		s.log.Info("running the executor", "worker", WorkerID, "instance", instance)
+		defer context.AfterFunc(ctx, s.rounds.close)()
+		run.Run(ctx, s.wake, s.limits.IdlePoll)
+		s.rounds.close()
+		// A round that a client's job set off may have left one more lease.
+		if _, err := run.Step(context.WithoutCancel(ctx)); err != nil {
+			s.log.Warn("the last job got no result from this worker", "error", err)
+		}
 	})
 	if leading {
-		<-queue.polled
+		select {
+		case <-queue.polled:
+		case <-time.After(s.limits.FirstPoll):
+		}
 	}
 	return nil
 }
 
-// successor is the queue of an executor that has just taken the lock. If it
-// finds itself busy, the lease is that of a predecessor, which the lock proves
-// dead. Waiting for it to expire would stall the queue for three minutes, so it
-// is voided (L3), and its receipt tells the client whether the job took effect.
+// standBy reports whether this server got the lock before it had to stop.
+func (s *Server) standBy(ctx context.Context, lock Lock) bool {
+	s.log.Info("another server runs the executor; standing by")
+	for pause.Sleep(ctx, s.limits.StandbyRetry) == nil {
+		leading, err := lock.TryLock()
+		if err != nil {
+			s.failed <- fmt.Errorf("executor lock: %w", err)
+			return false
+		}
+		if leading {
+			return true
+		}
+	}
+	return false
+}
+
+// successor is the queue of an executor that has just taken the lock. Any lease
+// under its IDs is that of a predecessor, which the lock proves dead. Waiting for
+// it to expire could stall the queue for three minutes, so it is voided (L3), and
+// its receipt tells the client whether the job took effect.
 type successor struct {
 	queue
 	settled bool
 	polled  chan struct{}
 }
 
-func (q *successor) Poll(ctx context.Context, poll protocol.Poll) (protocol.Polled, error) {
+func (q *successor) Poll(_ context.Context, poll protocol.Poll) (protocol.Polled, error) {
 	defer signal(q.polled)
-	polled, err := q.queue.Poll(ctx, poll)
-	if err == nil && !q.settled && polled.Outcome == protocol.Busy {
-		q.log.Warn("the last executor died holding a lease; raising the transport generation to void it")
-		if err = q.bridge.RaiseTransport(); err == nil {
-			polled, err = q.queue.Poll(ctx, poll)
+	if !q.settled {
+		if err := q.voidPredecessor(); err != nil {
+			return protocol.Polled{}, err
 		}
+		q.settled = true
 	}
-	q.settled = q.settled || err == nil
-	return polled, err
+	return q.rounds.poll(poll)
+}
+
+func (q *successor) voidPredecessor() error {
+	found := false
+	err := q.db.Read(func(tx *store.Tx) error {
+		for row := range tx.Rows(`SELECT lease_owner FROM bridge_leases WHERE expires > ?`, time.Now().Unix()) {
+			found = found || executor.InSeries(WorkerID, row.Text(0))
+		}
+		return nil
+	})
+	if err != nil || !found {
+		return err
+	}
+	q.log.Warn("the last executor died holding a lease; raising the transport generation to void it")
+	return q.bridge.RaiseTransport()
 }
 
 func (q *successor) Execute(ctx context.Context, fence protocol.Fence) (protocol.Receipt, error) {

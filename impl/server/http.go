@@ -26,7 +26,9 @@ type statusError struct {
 func (e *statusError) Error() string { return e.Problem.Error }
 
 var (
-	errStopping = &statusError{http.StatusServiceUnavailable, wire.Problem{Error: "the server is stopping"}}
+	errStopping  = &statusError{http.StatusServiceUnavailable, wire.Problem{Error: "the server is stopping"}}
+	errCrowded   = &statusError{http.StatusServiceUnavailable, wire.Problem{Error: "the server has as many requests in progress as it takes: try again"}}
+	errAbandoned = &statusError{http.StatusRequestTimeout, wire.Problem{Error: "the client closed its connection before the job could be stored"}}
 	// It names no path, because anyone may ask for health.
 	errDisplaced = &statusError{http.StatusServiceUnavailable, wire.Problem{
 		Error: "a file of the database was removed, moved or replaced while it was served, and the server has halted: its log says what it saved"}}
@@ -72,6 +74,27 @@ func bearer(token, variable string) guard {
 // handler writes a reply and returns its status, or writes nothing and returns an error.
 type handler func(http.ResponseWriter, *http.Request) (int, error)
 
+// kept keeps a request's connection from being closed to make room for another.
+func (s *Server) kept(handle handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) (int, error) {
+		s.connections.keep(r)
+		return handle(w, r)
+	}
+}
+
+// limited runs a handler only if one of the places is free.
+func limited(places chan struct{}, handle handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) (int, error) {
+		select {
+		case places <- struct{}{}:
+			defer func() { <-places }()
+			return handle(w, r)
+		default:
+			return 0, errCrowded
+		}
+	}
+}
+
 // serve wraps a handler in what all routes share. It logs no header and no body.
 func (s *Server) serve(route string, allow guard, handle handler) http.HandlerFunc {
 	seconds := s.metrics.requestSeconds.WithLabelValues(route)
@@ -111,11 +134,19 @@ func (s *Server) fail(w http.ResponseWriter, route string, err error) int {
 }
 
 func reply[Body any](w http.ResponseWriter, status int, body Body) int {
+	writeStatus(w, status)
+	writeBody(w, body)
+	return status
+}
+
+func writeStatus(w http.ResponseWriter, status int) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
+}
+
+func writeBody[Body any](w http.ResponseWriter, body Body) {
 	text, _ := wire.Marshal(body)      // Every type of reply encodes.
 	_, _ = w.Write(append(text, '\n')) // It fails only if the client has gone.
-	return status
 }
 
 // decode reads a body strictly: no unknown, repeated or miscased key, no invalid UTF-8, no trailing text.

@@ -5,19 +5,44 @@ import (
 	"context"
 	"time"
 
+	"bridgecheck/impl"
 	"bridgecheck/model/protocol"
 )
 
-// queue is the bridge as every worker reaches it, built-in or remote. It tells
-// waiting clients of each job that ends here, without a read of the database.
-type queue struct{ *Server }
+// queue is the bridge as every worker reaches it, built-in or remote. It counts what happens, and tells waiting clients of each job that ends here.
+type queue struct {
+	*Server
+	via     *impl.Bridge
+	effects *[]func() // In a round, what must wait until its transaction is durable. Otherwise nil.
+}
+
+func (s *Server) queue() queue { return queue{Server: s, via: s.bridge} }
+
+func (q queue) whenDurable(effect func()) {
+	if q.effects == nil {
+		effect()
+	} else {
+		*q.effects = append(*q.effects, effect)
+	}
+}
+
+// ended tells those who wait for a job. A round reads it for them, since its pages are at hand there.
+func (q queue) ended(id string) {
+	var job *protocol.JobView
+	if q.effects != nil && q.waiters.has(id) {
+		if view, err := q.via.Job(id); err == nil {
+			job = &view
+		}
+	}
+	q.whenDurable(func() { q.waiters.notify(id, job) })
+}
 
 func (q queue) Poll(_ context.Context, poll protocol.Poll) (protocol.Polled, error) {
-	polled, err := q.bridge.Poll(poll)
+	polled, err := q.via.Poll(poll)
 	if err == nil {
-		q.metrics.polls.WithLabelValues(string(polled.Outcome)).Inc()
-		if polled.Outcome == protocol.Rejected {
-			q.waiters.notify(polled.JobID)
+		q.whenDurable(q.metrics.polls.WithLabelValues(string(polled.Outcome)).Inc)
+		if polled.Outcome == protocol.Rejected && polled.JobID != "" {
+			q.ended(polled.JobID)
 		}
 	}
 	return polled, err
@@ -25,18 +50,19 @@ func (q queue) Poll(_ context.Context, poll protocol.Poll) (protocol.Polled, err
 
 func (q queue) Execute(_ context.Context, fence protocol.Fence) (protocol.Receipt, error) {
 	started := time.Now()
-	receipt, err := q.bridge.Execute(fence)
+	receipt, err := q.via.Execute(fence)
 	if err == nil {
-		q.metrics.executions.WithLabelValues(cmp.Or(string(receipt.Code), "OK")).Observe(time.Since(started).Seconds())
+		code, elapsed := cmp.Or(string(receipt.Code), "OK"), time.Since(started)
+		q.whenDurable(func() { q.metrics.executions.WithLabelValues(code).Observe(elapsed.Seconds()) })
 	}
 	return receipt, err
 }
 
 func (q queue) Finish(_ context.Context, finish protocol.Finish) error {
-	err := q.bridge.Finish(finish)
+	err := q.via.Finish(finish)
 	if err == nil {
-		q.metrics.results.WithLabelValues(string(finish.State)).Inc()
-		q.waiters.notify(finish.JobID)
+		q.whenDurable(q.metrics.results.WithLabelValues(string(finish.State)).Inc)
+		q.ended(finish.JobID)
 	}
 	return err
 }

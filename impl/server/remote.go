@@ -70,7 +70,7 @@ func (r *remoteLeases) open() int {
 }
 
 func (s *Server) drainWorkers() {
-	for deadline := time.Now().Add(workerGrace); s.remote.open() > 0; time.Sleep(watchInterval) {
+	for deadline := time.Now().Add(s.limits.WorkerGrace); s.remote.open() > 0; time.Sleep(s.limits.Watch) {
 		if time.Now().After(deadline) {
 			s.log.Warn("remote workers still hold leases; they can report to the next server", "leases", s.remote.open())
 			return

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	_ "embed"
 	"errors"
 	"net/http"
@@ -24,16 +25,18 @@ func (s *Server) routes(workerToken string) http.Handler {
 	route := func(pattern string, allow guard, handle handler) {
 		mux.Handle(pattern, s.serve(pattern, allow, handle))
 	}
+	places := make(chan struct{}, s.limits.ClientRequests)
+	clientRoute := func(pattern string, handle handler) { route(pattern, client, limited(places, s.kept(handle))) }
 	route("GET /health", anyone, s.health)
 	route("GET /openapi.json", anyone, describe)
-	route("POST /jobs", client, s.enqueue)
-	route("GET /jobs/{id...}", client, s.job)
-	route("PUT /heartbeats/{instance...}", client, s.beat)
-	route("GET /fabric", client, s.fabric)
-	route("GET /metrics", client, s.metrics.serve)
-	route("POST /poll", worker, s.poll)
-	route("POST /execute", worker, s.execute)
-	route("POST /result", worker, s.result)
+	clientRoute("POST /jobs", s.enqueue)
+	clientRoute("GET /jobs/{id...}", s.job)
+	clientRoute("PUT /heartbeats/{instance...}", s.beat)
+	clientRoute("GET /fabric", s.fabric)
+	clientRoute("GET /metrics", s.metrics.serve)
+	route("POST /poll", worker, s.kept(s.poll))
+	route("POST /execute", worker, s.kept(s.execute))
+	route("POST /result", worker, s.kept(s.result))
 	return mux
 }
 
@@ -85,24 +88,55 @@ func (s *Server) enqueue(w http.ResponseWriter, r *http.Request) (int, error) {
 	if errors.Is(err, strconv.ErrSyntax) {
 		return 0, invalid("the priority must be a number")
 	}
-	err = s.bridge.Enqueue(protocol.Enqueue{ID: job.ID, Priority: protocol.Priority(priority), Op: *job.Op, Payload: *job.Payload})
-	if err == nil {
-		signal(s.wake)
+	enqueue := protocol.Enqueue{ID: job.ID, Priority: protocol.Priority(priority), Op: *job.Op, Payload: *job.Payload}
+	if r.URL.Query().Has("wait") {
+		return s.enqueueAndWait(w, r, enqueue)
 	}
-	return respond(w, http.StatusCreated, done{protocol.OK}, err)
+	return respond(w, http.StatusCreated, done{protocol.OK}, s.rounds.enqueue(context.Background(), enqueue))
+}
+
+// enqueueAndWait sends its status as soon as the job is stored, so that a client that is cut off later still knows that much.
+func (s *Server) enqueueAndWait(w http.ResponseWriter, r *http.Request, job protocol.Enqueue) (int, error) {
+	wait, err := waitOf(r)
+	if err != nil {
+		return 0, err
+	}
+	ended, leave := s.waiters.add(job.ID)
+	defer leave()
+	if err := s.rounds.enqueue(r.Context(), job); err != nil {
+		return 0, err
+	}
+	writeStatus(w, http.StatusCreated)
+	if len(ended) == 0 {
+		_ = http.NewResponseController(w).Flush() // It fails only if the client has gone.
+	}
+	body := wire.Enqueued{Outcome: protocol.OK}
+	if view, err := s.await(r.Context(), job.ID, ended, wait); err == nil { // If not, the client's own read will report the error.
+		body.Job = view
+	}
+	writeBody(w, body)
+	return http.StatusCreated, nil
 }
 
 func (s *Server) job(w http.ResponseWriter, r *http.Request) (int, error) {
-	var seconds float64
-	if text := r.URL.Query().Get("wait"); text != "" {
-		var err error
-		if seconds, err = strconv.ParseFloat(text, 64); err != nil || !(seconds >= 0) {
-			return 0, invalid("wait must be a number of seconds, not %.40q", text)
-		}
+	wait, err := waitOf(r)
+	if err != nil {
+		return 0, err
 	}
-	wait := time.Duration(min(seconds, wire.MaxWaitSeconds) * float64(time.Second))
-	view, err := s.await(r.Context(), r.PathValue("id"), wait)
+	id := r.PathValue("id")
+	ended, leave := s.waiters.add(id)
+	defer leave()
+	view, err := s.await(r.Context(), id, ended, wait)
 	return respond(w, http.StatusOK, view, err)
+}
+
+func waitOf(r *http.Request) (time.Duration, error) {
+	text := cmp.Or(r.URL.Query().Get("wait"), "0")
+	seconds, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(seconds >= 0) {
+		return 0, invalid("wait must be a number of seconds, not %.40q", text)
+	}
+	return time.Duration(min(seconds, wire.MaxWaitSeconds) * float64(time.Second)), nil
 }
 
 func (s *Server) beat(w http.ResponseWriter, r *http.Request) (int, error) {
@@ -128,7 +162,7 @@ func (s *Server) poll(w http.ResponseWriter, r *http.Request) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	polled, err := s.remote.grant(func() (protocol.Polled, error) { return queue{s}.Poll(r.Context(), poll) })
+	polled, err := s.remote.grant(func() (protocol.Polled, error) { return s.queue().Poll(r.Context(), poll) })
 	return respond(w, http.StatusOK, polled, err)
 }
 
@@ -137,7 +171,7 @@ func (s *Server) execute(w http.ResponseWriter, r *http.Request) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	receipt, err := queue{s}.Execute(r.Context(), body.Lease.Fence)
+	receipt, err := s.queue().Execute(r.Context(), body.Lease.Fence)
 	return respond(w, http.StatusOK, receipt, err)
 }
 
@@ -153,7 +187,7 @@ func (s *Server) result(w http.ResponseWriter, r *http.Request) (int, error) {
 	} else if json.Unmarshal(body.Body, &finish.Failure) != nil { // Other members may stand beside the two: it may be a whole receipt (L6).
 		return 0, invalid(`the body of a FAILED result must be like {"code": "...", "message": "..."}`)
 	}
-	err = queue{s}.Finish(r.Context(), finish)
+	err = s.queue().Finish(r.Context(), finish)
 	if refusal, ok := errors.AsType[*protocol.Refusal](err); err == nil || ok && refusal.Outcome == protocol.Refused {
 		s.remote.release(finish.Fence)
 	}

@@ -5,19 +5,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"sync"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"bridgecheck/impl"
-	"bridgecheck/impl/site"
 	"bridgecheck/impl/store"
-	"bridgecheck/model/protocol"
 )
 
 // Config is what a server needs.
@@ -28,104 +23,112 @@ type Config struct {
 	WorkerToken string // For worker routes. If empty, they are shut.
 	NoExecutor  bool
 	Log         *slog.Logger // Optional.
+	Limits      Limits       // Optional.
 }
 
-const (
-	maxConnections = 2048
-	// A payload at its limit may grow sixfold as a JSON string. One past it must get in too, and fail by D2.
-	maxBodyBytes   = 8 * protocol.MaxPayloadBytes
-	maxHeaderBytes = 4 * protocol.MaxJobIDBytes // So that any job can be read back, with each byte of its ID escaped.
+// Host is all that a server uses of its machine, apart from the clock. The server closes each part when it stops.
+type Host struct {
+	Listener     net.Listener
+	DB           *store.File
+	ExecutorLock Lock
+	Instance     string // The built-in executor's instance ID, which no other process has had (L3).
+}
 
-	workerGrace  = 5 * time.Second // For remote workers to report, at a stop.
-	requestGrace = 10 * time.Second
-)
+// Lock is held by one of the servers of a database at most, and is released when that one dies.
+type Lock interface {
+	TryLock() (bool, error)
+	Close() error
+}
 
 // Server is a running server.
 type Server struct {
 	URL   string // Where this machine reaches it.
 	Token string // The client token.
 
-	log     *slog.Logger
-	site    site.Site
-	db      *store.File
-	bridge  *impl.Bridge
-	metrics *metrics
-	waiters waiters
-	remote  remoteLeases
-	wake    chan struct{} // Holds one signal: there may be work for the executor.
-	closing chan struct{} // Closed when waits should end.
-	failed  chan error    // Receives what ended the listener, or the executor.
-	stops   []func()      // Run by Stop, last first.
+	log         *slog.Logger
+	limits      Limits
+	db          *store.File
+	bridge      *impl.Bridge
+	rounds      *rounds
+	metrics     *metrics
+	connections connections
+	waiters     waiters
+	remote      remoteLeases
+	wake        chan struct{} // Holds one signal: there may be work for the executor.
+	closing     chan struct{} // Closed when waits should end.
+	failed      chan error    // Receives what ended the listener, or the executor.
+	stops       []func()      // Run by Stop, last first.
 
 	serving context.Context // It ends for good if the database's files are displaced, and its cause says how.
 	halt    context.CancelCauseFunc
 }
 
-// Start opens the database and begins to serve. By the time it returns, the executor has polled.
-func Start(config Config) (_ *Server, err error) {
+// StartOn is Start on a host that the caller provides. It touches no file and no
+// network of its own, so it needs config.Token, and ignores config.DB and config.Listen.
+func StartOn(host Host, config Config) (*Server, error) {
+	s := newServer(config)
+	s.useListener(host.Listener)
+	s.useDatabase(host.DB)
+	if err := s.start(host, config); err != nil {
+		s.Stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+func newServer(config Config) *Server {
 	s := &Server{
-		log:  cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
-		site: site.Of(config.DB), Token: config.Token,
+		Token: config.Token, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), limits: cmp.Or(config.Limits, DefaultLimits()),
 		wake: make(chan struct{}, 1), closing: make(chan struct{}), failed: make(chan error, 2),
 	}
 	s.serving, s.halt = context.WithCancelCause(context.Background())
-	defer func() {
-		if err != nil {
-			s.Stop()
-		}
-	}()
-	listener, err := net.Listen("tcp", config.Listen)
-	if err != nil {
-		return nil, err
-	}
+	s.rounds, s.connections.limit = &rounds{Server: s}, s.limits.Connections
+	return s
+}
+
+func (s *Server) useListener(listener net.Listener) {
+	s.URL = localURL(listener.Addr())
 	s.onStop(func() { _ = listener.Close() })
-	address := *listener.Addr().(*net.TCPAddr)
-	s.URL = localURL(address)
-	if err := s.open(config.DB); err != nil {
-		return nil, err
-	}
-	if s.Token == "" {
-		if s.Token, err = s.site.EnsureToken(); err != nil {
-			return nil, fmt.Errorf("client token: %w", err)
-		}
-		s.log.Info("the client token is in a file", "file", s.site.TokenFile())
-	}
+}
+
+func (s *Server) useDatabase(db *store.File) {
+	s.db, s.bridge = db, impl.New(db, time.Now)
+	s.bridge.SortBatch, s.bridge.FollowBatch = s.limits.SortBatch, s.limits.FollowBatch
+	s.onStop(func() {
+		_, err := s.db.DataVersion()
+		s.haltIfDisplaced(err)
+		s.closeDatabase()
+	})
+}
+
+func (s *Server) start(host Host, config Config) error {
 	if s.Token == config.WorkerToken {
-		return nil, errors.New("the client token and the worker token must differ")
+		return errors.New("the client token and the worker token must differ")
 	}
 	s.metrics = newMetrics(s)
 	s.background(s.watch)
 
 	web := &http.Server{
 		Handler:           s.routes(config.WorkerToken),
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       time.Minute,
-		WriteTimeout:      protocol.QueueLeaseSeconds * time.Second,
-		IdleTimeout:       time.Minute,
+		ReadHeaderTimeout: s.limits.ReadHeader,
+		ReadTimeout:       s.limits.ReadRequest,
+		WriteTimeout:      s.limits.WriteReply,
+		IdleTimeout:       s.limits.IdleConnection,
 		MaxHeaderBytes:    maxHeaderBytes,
+		ConnContext:       s.connections.admit,
+		ConnState:         s.connections.changed,
 		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	// Routes outlast the executors, so that the last results reach those who wait for them.
 	s.onStop(func() { s.shutDown(web) })
 	s.onStop(s.drainWorkers)
 	if !config.NoExecutor {
-		if err := s.startExecutor(); err != nil {
-			return nil, err
+		if err := s.startExecutor(host.ExecutorLock, host.Instance); err != nil {
+			return err
 		}
 	}
-	go func() { s.failed <- web.Serve(netutil.LimitListener(listener, maxConnections)) }()
-
-	withdraw, err := s.site.Announce(s.URL)
-	if err != nil {
-		return nil, err
-	}
-	s.onStop(withdraw)
-	if !address.IP.IsLoopback() {
-		s.log.Warn("listening beyond loopback without TLS: tokens cross the network in the clear")
-	}
-	s.log.Info("listening", "address", address.String(), "url", s.URL, "db", config.DB,
-		"executor", !config.NoExecutor, "worker_routes", config.WorkerToken != "")
-	return s, nil
+	go func() { s.failed <- web.Serve(host.Listener) }()
+	return nil
 }
 
 // Serve runs a server until ctx is done, and then stops it gracefully.
@@ -134,6 +137,11 @@ func Serve(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	return s.Run(ctx)
+}
+
+// Run waits until ctx is done or the server fails, and then stops it gracefully.
+func (s *Server) Run(ctx context.Context) (err error) {
 	select {
 	case <-ctx.Done():
 	case err = <-s.failed:
@@ -165,27 +173,6 @@ func (s *Server) background(loop func(context.Context)) {
 	s.onStop(func() { cancel(); running.Wait() })
 }
 
-func (s *Server) open(path string) error {
-	if err := store.CheckPath(path); err != nil { // Before a lock file is left beside it.
-		return err
-	}
-	lock, err := s.site.Use()
-	if err != nil {
-		return fmt.Errorf("database %s: %w", path, err)
-	}
-	s.onStop(func() { _ = lock.Close() })
-	if s.db, err = store.Open(path); err != nil {
-		return err
-	}
-	s.onStop(func() {
-		_, err := s.db.DataVersion()
-		s.haltIfDisplaced(err)
-		s.closeDatabase()
-	})
-	s.bridge = impl.New(s.db, time.Now)
-	return nil
-}
-
 func (s *Server) closeDatabase() {
 	if err := s.db.Close(); err != nil {
 		s.log.Error("closing the database failed", "error", err)
@@ -194,17 +181,10 @@ func (s *Server) closeDatabase() {
 
 func (s *Server) shutDown(web *http.Server) {
 	close(s.closing)
-	ctx, cancel := context.WithTimeout(context.Background(), requestGrace)
+	ctx, cancel := context.WithTimeout(context.Background(), s.limits.RequestGrace)
 	defer cancel()
 	if web.Shutdown(ctx) != nil {
 		s.log.Warn("cutting off requests that are still running")
 		_ = web.Close()
 	}
-}
-
-func localURL(address net.TCPAddr) string {
-	if address.IP.IsUnspecified() {
-		address.IP = net.IPv4(127, 0, 0, 1)
-	}
-	return "http://" + address.String()
 }

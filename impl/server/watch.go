@@ -3,9 +3,6 @@ package server
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
-	"sync"
 	"time"
 
 	"bridgecheck/impl/store"
@@ -13,13 +10,10 @@ import (
 	"bridgecheck/model/protocol"
 )
 
-// watchInterval lets a job that plain SQL inserts start within 100 ms, even on a busy machine.
-const watchInterval = 40 * time.Millisecond
-
 // watch finds what this process is not told of: other processes' writes, and
 // jobs that a sweep has failed. While nobody commits, it reads only the data version.
 func (s *Server) watch(ctx context.Context) {
-	tick := time.NewTicker(watchInterval)
+	tick := time.NewTicker(s.limits.Watch)
 	defer tick.Stop()
 	var seen outlook
 	seenVersion, failing := int64(-1), false
@@ -81,69 +75,10 @@ func (s *Server) look() (o outlook, err error) {
 		o = outlook{row.Bool(0), row.Bool(1), row.Int(2), row.Int(3), row.Int(4), row.Int(5)}
 		for _, id := range awaited {
 			if wire.Terminal(protocol.JobState(tx.Row(`SELECT state FROM brain_bridge_jobs WHERE id = ?`, id).Text(0))) {
-				s.waiters.notify(id)
+				s.waiters.notify(id, nil)
 			}
 		}
 		return nil
 	})
 	return o, err
-}
-
-// await returns a job once it is terminal, or as it is when the wait is over.
-func (s *Server) await(ctx context.Context, id string, wait time.Duration) (protocol.JobView, error) {
-	// Listening comes before reading, so that an end between the two is not missed.
-	ended, leave := s.waiters.add(id)
-	defer leave()
-	job, err := s.bridge.Job(id)
-	if err != nil || wire.Terminal(job.State) || wait == 0 {
-		return job, err
-	}
-	s.metrics.waiting.Inc()
-	defer s.metrics.waiting.Dec()
-	select {
-	case <-ended:
-	case <-time.After(wait):
-	case <-s.closing:
-	case <-s.serving.Done():
-	case <-ctx.Done():
-	}
-	return s.bridge.Job(id)
-}
-
-// waiters is the requests that wait, by job ID.
-type waiters struct {
-	mu    sync.Mutex
-	byJob map[string][]chan struct{}
-}
-
-func (w *waiters) add(id string) (ended <-chan struct{}, leave func()) {
-	mine := make(chan struct{}, 1)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.byJob == nil {
-		w.byJob = map[string][]chan struct{}{}
-	}
-	w.byJob[id] = append(w.byJob[id], mine)
-	return mine, func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.byJob[id] = slices.DeleteFunc(w.byJob[id], func(c chan struct{}) bool { return c == mine })
-		if len(w.byJob[id]) == 0 {
-			delete(w.byJob, id)
-		}
-	}
-}
-
-func (w *waiters) notify(id string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, ended := range w.byJob[id] {
-		signal(ended)
-	}
-}
-
-func (w *waiters) jobs() []string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Collect(maps.Keys(w.byJob))
 }

@@ -45,6 +45,18 @@ func (c *Conn) transact(begin string, do func(*Tx) error) error {
 	return err
 }
 
+// Within returns a DB whose transactions are all part of tx. None is durable before tx is, and an error in one fails them all.
+func Within(tx *Tx) DB { return within{tx} }
+
+type within struct{ tx *Tx }
+
+func (w within) Read(do func(*Tx) error) error { return w.Write(do) }
+
+func (w within) Write(do func(*Tx) error) error {
+	w.tx.Fail(do(w.tx))
+	return w.tx.err
+}
+
 // run prefers a statement's error to what do concluded from the missing rows.
 func (c *Conn) run(do func(*Tx) error) error {
 	c.tx.err = nil
@@ -54,9 +66,9 @@ func (c *Conn) run(do func(*Tx) error) error {
 	return c.tx.err
 }
 
-func (c *Conn) exec(query string) error {
+func (c *Conn) exec(query string, args ...any) error {
 	c.tx.err = nil
-	c.tx.Exec(query)
+	c.tx.Exec(query, args...)
 	return c.tx.err
 }
 

@@ -15,36 +15,37 @@ import (
 // File is the production DB: group commit on one connection, and a pool of
 // others for reads. It is safe for concurrent use, and beside other processes.
 type File struct {
-	conn    *sqlite.Conn // Nil if read-only, like writer and guard.
+	conn    Connection // Nil if read-only, like writer and guard.
 	writer  *Group
 	readers pool
 	close   func() error
 
 	mu        sync.Mutex
-	watcher   *sqlite.Conn // It serves the guard, and DataVersion, whose number means nothing to another connection.
+	watcher   Connection // It serves the guard, and DataVersion, whose number means nothing to another connection.
 	guard     *guard
 	displaced error // A *DisplacedError, once there is one.
 }
 
 // Write runs do under the write lock, and returns once the outcome is durable.
-func (f *File) Write(do func(*Tx) error) error {
+func (f *File) Write(do func(*Tx) error) error { return f.WriteThen(do, nil) }
+
+// WriteThen is Write, and asks for a trailer to follow it. A File serves only one Trailer.
+func (f *File) WriteThen(do func(*Tx) error, then Trailer) error {
 	if f.writer == nil {
 		return errors.New("the database is open for reading only")
 	}
 	if err := f.halted(); err != nil { // Even a transaction that is rolled back can spill to the WAL.
 		return err
 	}
-	if err := f.writer.Write(do); err != nil {
+	if err := f.writer.WriteThen(do, then); err != nil {
 		return f.confirm(err)
 	}
-	// The files were checked just before the commit, and a rescue that begins later copies this write too.
-	// But the guard cannot see an overwrite between a checkpoint and its next check, so that must come at once.
-	return f.checkIf((*guard).behind)
+	return nil
 }
 
 // Read runs do on a snapshot, and holds up no writer.
 func (f *File) Read(do func(*Tx) error) error {
-	return f.confirm(f.readers.with(func(conn *sqlite.Conn) error { return On(conn).Read(do) }))
+	return f.confirm(f.readers.with(func(conn Connection) error { return On(conn).Read(do) }))
 }
 
 // confirm lets an outcome stand only if the files are still in place after it.
@@ -83,10 +84,10 @@ func (f *File) DataVersion() (int64, error) {
 // CopyTo writes a snapshot to a new file, and holds up no writer. The file
 // appears whole and synced, or not at all.
 func (f *File) CopyTo(path string) error {
-	return f.confirm(f.readers.with(func(conn *sqlite.Conn) error { return copyTo(conn, path) }))
+	return f.confirm(f.readers.with(func(conn Connection) error { return copyTo(conn, path) }))
 }
 
-func copyTo(conn *sqlite.Conn, path string) (err error) {
+func copyTo(conn sqlite.Connection, path string) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("copy to %s: %w", path, err)
@@ -105,7 +106,7 @@ func copyTo(conn *sqlite.Conn, path string) (err error) {
 	}
 	defer os.Remove(partial.Name())
 	defer partial.Close()
-	if err := conn.Exec("VACUUM INTO ?", partial.Name()); err != nil {
+	if err := On(conn).exec("VACUUM INTO ?", partial.Name()); err != nil {
 		return err
 	}
 	if err := partial.Sync(); err != nil {
@@ -145,10 +146,10 @@ func (f *File) closeAll() error {
 	defer f.mu.Unlock()
 	// The last connection to close copies the WAL into the file, and deletes the -wal and -shm files by name, whoever's they are.
 	if doubt != nil && !f.guard.mayFoldLog() {
-		f.conn.LeaveLogAtClose()
+		f.conn.(*sqlite.Conn).LeaveLogAtClose() // Only Open makes a guard, and its connections are real.
 	}
 	f.guard = nil
-	for _, conn := range []*sqlite.Conn{f.watcher, f.conn} { // The writer is last, because only it can do that.
+	for _, conn := range []Connection{f.watcher, f.conn} { // The writer is last, because only it can do that.
 		if conn != nil {
 			err = errors.Join(err, conn.Close())
 		}

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
@@ -8,9 +10,6 @@ import (
 
 	"bridgecheck/impl/sqlite"
 )
-
-// maxBatch bounds how long the first write of a batch waits for its commit.
-const maxBatch = 128
 
 // Group is a DB on one connection that is safe for concurrent use. Writes that
 // arrive together share a transaction, and so one fsync.
@@ -26,11 +25,29 @@ type Group struct {
 	conn   *Conn // Nil once closed.
 	turns  turns
 
-	mayCommit func() error // It is asked just before each commit.
+	limits Limits
+	// These are asked just before each commit, and just after it. Its outcome stands only if both return nil.
+	mayCommit, committed func() error
+}
+
+// A Trailer is work that follows the writes of a batch, in their transaction, and so shares their sync.
+// No other batch starts between its Run and the end of its Done.
+type Trailer interface {
+	// Run is called once for a batch, however many of its writes ask for it. If it fails, they commit without it.
+	Run(*Tx) error
+	// Done follows each Run, before any write of the batch returns. A nil error means that Run's work is durable.
+	Done(error)
+}
+
+type batch struct {
+	writes  []*write
+	trailer Trailer
+	trailed *write // The trailer's run, once it has had one.
 }
 
 type write struct {
 	do    func(*Tx) error
+	then  Trailer
 	err   error
 	panic string    // What do panicked with, to be raised again in its own goroutine.
 	wake  chan bool // True: lead the next batch. False: finished.
@@ -38,13 +55,17 @@ type write struct {
 
 // Batch returns a Group on a connection that Migrate has prepared. The caller still owns the connection.
 func Batch(conn sqlite.Connection) *Group {
-	return &Group{conn: On(conn), mayCommit: func() error { return nil }}
+	yes := func() error { return nil }
+	return &Group{conn: On(conn), limits: DefaultLimits(), mayCommit: yes, committed: yes}
 }
 
 // Write runs do under the write lock, and returns once the outcome is durable.
 // A refusal waits too, because it may rest on what a neighbour wrote.
-func (g *Group) Write(do func(*Tx) error) error {
-	w := &write{do: do, wake: make(chan bool, 1)}
+func (g *Group) Write(do func(*Tx) error) error { return g.WriteThen(do, nil) }
+
+// WriteThen is Write, and asks for a trailer to follow it. A Group serves only one Trailer.
+func (g *Group) WriteThen(do func(*Tx) error, then Trailer) error {
+	w := &write{do: do, then: then, wake: make(chan bool, 1)}
 	g.queueMu.Lock()
 	follow := g.led
 	g.led = true
@@ -81,13 +102,16 @@ func (g *Group) Close() {
 
 func (g *Group) lead(first *write) {
 	g.connMu.Lock()
-	batch := []*write{first}
-	for pending := batch; len(pending) > 0; {
-		pending = g.attempt(pending, &batch)
+	b := batch{writes: []*write{first}}
+	for pending := b.writes; len(pending) > 0; {
+		pending = g.attempt(pending, &b)
 	}
 	g.connMu.Unlock()
 
-	for _, w := range batch[1:] {
+	if b.trailed != nil {
+		b.trailer.Done(b.trailed.err)
+	}
+	for _, w := range b.writes[1:] {
 		w.wake <- false
 	}
 	if next := g.pop(true); next != nil {
@@ -111,12 +135,12 @@ func (g *Group) pop(resign bool) *write {
 // attempt runs writes, and those that join the batch meanwhile, in one
 // transaction. If one of them takes the whole transaction down, as a full disk
 // can, it returns the others to be run again.
-func (g *Group) attempt(writes []*write, batch *[]*write) (again []*write) {
+func (g *Group) attempt(writes []*write, b *batch) (again []*write) {
 	if g.conn == nil {
 		failAll(writes, sqlite.ErrClosed)
 		return nil
 	}
-	g.turns.yield(g.conn)
+	g.turns.yield(g.conn, &g.limits)
 	if err := g.conn.exec(beginWrite); err != nil {
 		g.conn.rollback()
 		failAll(writes, err)
@@ -129,11 +153,20 @@ func (g *Group) attempt(writes []*write, batch *[]*write) (again []*write) {
 			g.conn.rollback()
 			return append(writes[:i:i], writes[i+1:]...)
 		}
-		if len(*batch) < maxBatch {
+		b.trailer = cmp.Or(b.trailer, writes[i].then)
+		if len(b.writes) < g.limits.Batch {
 			if w := g.pop(false); w != nil {
-				writes, *batch = append(writes, w), append(*batch, w)
+				writes, b.writes = append(writes, w), append(b.writes, w)
 			}
 		}
+	}
+	if b.trailer != nil && b.trailed == nil {
+		// It gets no savepoint, which would copy each page that it writes, for a failure that is rare.
+		if b.trailed = (&write{do: b.trailer.Run}); !b.trailed.run(g.conn) {
+			g.conn.rollback()
+			return writes
+		}
+		writes = append(writes, b.trailed)
 	}
 	err := g.mayCommit()
 	if err == nil {
@@ -141,6 +174,10 @@ func (g *Group) attempt(writes []*write, batch *[]*write) (again []*write) {
 	}
 	if err != nil {
 		g.conn.rollback()
+	} else {
+		err = g.committed()
+	}
+	if err != nil {
 		failAll(writes, err)
 	}
 	return nil
@@ -169,6 +206,7 @@ func (w *write) run(conn *Conn) (ok bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			w.panic = fmt.Sprintf("%v\n\n%s", cause, debug.Stack())
+			w.err = errors.New(w.panic)
 		}
 	}()
 	w.panic = ""

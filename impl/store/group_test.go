@@ -106,7 +106,7 @@ func TestNothingIsAcknowledgedWithoutTheCommit(t *testing.T) {
 func TestEveryAcknowledgedWriteIsVisible(t *testing.T) {
 	f := openFile(t, tempPath(t))
 	var group sync.WaitGroup
-	for client := range 2 * maxBatch {
+	for client := range 2 * DefaultLimits().Batch {
 		group.Go(func() {
 			for i := range 5 {
 				name := fmt.Sprint(client, "-", i)

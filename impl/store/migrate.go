@@ -47,11 +47,11 @@ var migrations = sync.OnceValue(func() (scripts []string) {
 
 // Migrate brings a connection to the current schema, and sets the pragmas that
 // operations rely on. It leaves a foreign or newer database untouched.
-func Migrate(conn sqlite.Connection) error { return migrate(conn, migrations()) }
+func Migrate(conn sqlite.Connection) error { return migrate(conn, migrations(), busyTimeout) }
 
-func migrate(conn sqlite.Connection, scripts []string) error {
+func migrate(conn sqlite.Connection, scripts []string, busy time.Duration) error {
 	c := On(conn)
-	if err := c.exec(fmt.Sprintf("PRAGMA busy_timeout = %d", busyTimeout.Milliseconds())); err != nil {
+	if err := c.exec(fmt.Sprintf("PRAGMA busy_timeout = %d", busy.Milliseconds())); err != nil {
 		return err
 	}
 	var version int

@@ -30,8 +30,7 @@ func open(path string, prepare func(f *File, absolute string) error) (*File, err
 	if err != nil {
 		return nil, err
 	}
-	f := &File{readers: pool{slots: make(chan struct{}, maxReaders)}}
-	f.close = sync.OnceValue(f.closeAll)
+	f := newFile(DefaultLimits())
 	if err := prepare(f, absolute); err != nil {
 		_ = f.Close() // The first error is the one that explains.
 		if sqlite.Code(err)&0xff == sqlite3.SQLITE_READONLY {
@@ -91,26 +90,18 @@ func (f *File) openToWrite(link string) error {
 	if err != nil {
 		return err
 	}
-	if f.conn, err = connect(path, "rw"); err != nil {
-		return err
-	}
-	if f.conn.ReadOnly() {
-		return errors.New(needsWriting)
-	}
-	f.writer = Batch(f.conn)
-	f.writer.mayCommit = f.check // Afterwards would be too late, since a commit may run a checkpoint, and so damage another's file.
-	if err := Migrate(f.conn); err != nil {
+	if err := f.connectWriter(dialFile(path), DefaultLimits()); err != nil {
 		return err
 	}
 	// This shows whether the WAL can be written, which SQLite does not say when it opens it. After a crash it also settles
 	// how much of the WAL is in the file, which the guard needs. If it fails otherwise, as on a full disk, a later one catches up.
-	if err := f.conn.Exec("PRAGMA wal_checkpoint(PASSIVE)"); sqlite.Code(err)&0xff == sqlite3.SQLITE_READONLY {
+	if err := On(f.conn).exec("PRAGMA wal_checkpoint(PASSIVE)"); sqlite.Code(err)&0xff == sqlite3.SQLITE_READONLY {
 		return err
 	}
-	if err := f.openReaders(path); err != nil {
+	if err := f.connectReaders(dialFile(path), DefaultLimits()); err != nil {
 		return err
 	}
-	f.guard, err = newGuard(f.watcher, link, path, info)
+	f.guard, err = newGuard(f.watcher.(*sqlite.Conn), link, path, info)
 	return err
 }
 
@@ -118,7 +109,7 @@ func (f *File) openToRead(path string) error {
 	if _, err := os.Stat(path); err != nil {
 		return err
 	}
-	if err := f.openReaders(path); err != nil {
+	if err := f.connectReaders(dialFile(path), DefaultLimits()); err != nil {
 		return err
 	}
 	return f.Read(func(tx *Tx) error {
@@ -128,13 +119,6 @@ func (f *File) openToRead(path string) error {
 		}
 		return err
 	})
-}
-
-func (f *File) openReaders(path string) (err error) {
-	if f.watcher, err = connectReader(path); err != nil {
-		return err
-	}
-	return f.readers.fill(path)
 }
 
 // creating keeps a goroutine from connecting to a file that another has yet to
@@ -152,18 +136,19 @@ func createPrivate(path string) error {
 	return file.Close()
 }
 
-func connect(absolute, mode string) (*sqlite.Conn, error) {
-	return sqlite.Open(sqlite.URI(absolute, "mode="+mode))
-}
-
-// connectReader reads once, since only then does SQLite open the WAL.
-func connectReader(absolute string) (*sqlite.Conn, error) {
-	conn, err := connect(absolute, "ro")
-	if err != nil {
-		return nil, err
+func dialFile(absolute string) Dial {
+	return func(readOnly bool) (Connection, error) {
+		mode := "mode=rw"
+		if readOnly {
+			mode = "mode=ro"
+		}
+		conn, err := sqlite.Open(sqlite.URI(absolute, mode))
+		if err != nil {
+			return nil, err
+		}
+		if !readOnly && conn.ReadOnly() {
+			return nil, errors.Join(errors.New(needsWriting), conn.Close())
+		}
+		return conn, nil
 	}
-	if err := conn.Exec(fmt.Sprintf("PRAGMA busy_timeout = %d; PRAGMA data_version", busyTimeout.Milliseconds())); err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	return conn, nil
 }

@@ -7,20 +7,18 @@ import (
 	"bridgecheck/impl/sqlite"
 )
 
-const maxReaders = 16
-
 // pool lends read-only connections. They are all opened at the start, since the
 // database's name may later be another file's, and even reading that could damage both.
 type pool struct {
 	slots chan struct{}
 
 	mu   sync.Mutex
-	idle []*sqlite.Conn
+	idle []Connection
 }
 
-func (p *pool) fill(path string) error {
+func (p *pool) fill(connect func() (Connection, error)) error {
 	for range cap(p.slots) {
-		conn, err := connectReader(path)
+		conn, err := connect()
 		if err != nil {
 			return err
 		}
@@ -29,7 +27,7 @@ func (p *pool) fill(path string) error {
 	return nil
 }
 
-func (p *pool) with(use func(*sqlite.Conn) error) error {
+func (p *pool) with(use func(Connection) error) error {
 	p.slots <- struct{}{}
 	defer func() { <-p.slots }()
 	conn := p.take()
@@ -45,7 +43,7 @@ func (p *pool) with(use func(*sqlite.Conn) error) error {
 }
 
 // take prefers the connection that was used last, whose cache is warm. It returns nil once the pool is closed.
-func (p *pool) take() (conn *sqlite.Conn) {
+func (p *pool) take() (conn Connection) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if last := len(p.idle) - 1; last >= 0 {

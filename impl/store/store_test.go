@@ -33,7 +33,7 @@ func openFile(t *testing.T, path string) *File {
 }
 
 func rawConn(t *testing.T, path string) *sqlite.Conn {
-	conn, err := connect(path, "rwc")
+	conn, err := sqlite.Open(path)
 	must(t, err)
 	t.Cleanup(func() { conn.Close() })
 	return conn
@@ -102,11 +102,11 @@ func TestMigrationsRunOnceAndWhole(t *testing.T) {
 	identity := text(t, f.Read, `SELECT id FROM bridge_identity`)
 	next := func(script string) []string { return append(slices.Clone(migrations()), script) }
 
-	if err := migrate(conn, next(`CREATE TABLE extra (n); INSERT INTO nowhere VALUES (1);`)); err == nil {
+	if err := migrate(conn, next(`CREATE TABLE extra (n); INSERT INTO nowhere VALUES (1);`), busyTimeout); err == nil {
 		t.Error("a broken migration passed")
 	}
 	for range 2 {
-		must(t, migrate(conn, next(`CREATE TABLE extra (n); INSERT INTO extra VALUES (1);`)))
+		must(t, migrate(conn, next(`CREATE TABLE extra (n); INSERT INTO extra VALUES (1);`), busyTimeout))
 	}
 	if got := text(t, f.Read, `SELECT id || (SELECT count(*) FROM extra) FROM bridge_identity`); got != identity+"1" {
 		t.Errorf("got %s, not the same store with one row more", got)

@@ -2,17 +2,7 @@ package store
 
 import "time"
 
-// SQLite has no queue for its write lock: a waiting process sleeps, for up to
-// 100 ms at a time, and tries again. Batches that follow each other without a
-// gap would starve it. So a Group that has kept the lock for most of a turn
-// pauses. The long pause outlasts any waiter's sleep; once another process has
-// been seen to write, short and frequent pauses serve it sooner.
-const (
-	longTurn, longPause   = 2 * time.Second, 110 * time.Millisecond
-	shortTurn, shortPause = 15 * time.Millisecond, 5 * time.Millisecond
-	rememberOthers        = 3 * time.Second
-)
-
+// turns makes a Group pause, so that other processes get the write lock too. Limits explains how.
 type turns struct {
 	began       time.Time
 	locked      time.Duration // Since began.
@@ -23,22 +13,22 @@ type turns struct {
 func (t *turns) held(since time.Time) { t.locked += time.Since(since) }
 
 // yield is called between transactions, and pauses if one is due.
-func (t *turns) yield(conn *Conn) {
-	turn, pause := longTurn, longPause
+func (t *turns) yield(conn *Conn, limits *Limits) {
+	turn := limits.Alone
 	if t.began.Before(t.sharedUntil) {
-		turn, pause = shortTurn, shortPause
+		turn = limits.Shared
 	}
 	elapsed := time.Since(t.began)
-	if elapsed < turn {
+	if elapsed < turn.Length {
 		return
 	}
 	if t.locked > elapsed/4*3 {
-		time.Sleep(pause)
+		time.Sleep(turn.Pause)
 	}
 	t.began, t.locked = time.Now(), 0
 	if version, err := conn.dataVersion(); err == nil {
 		if t.dataVersion != 0 && version != t.dataVersion {
-			t.sharedUntil = t.began.Add(rememberOthers)
+			t.sharedUntil = t.began.Add(limits.RememberOthers)
 		}
 		t.dataVersion = version
 	}

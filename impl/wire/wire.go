@@ -10,7 +10,7 @@ import (
 	"bridgecheck/model/protocol"
 )
 
-// MaxWaitSeconds is the longest that GET /jobs/{id} waits.
+// MaxWaitSeconds is the longest that a request waits for a job.
 const MaxWaitSeconds = 60
 
 // MaxBodyBytes is the most that a client reads of a reply, and the server of a worker's result. The
@@ -27,6 +27,12 @@ func Marshal[T any](value T) ([]byte, error) { return json.Marshal(value, compac
 // Terminal reports whether a job in this state has ended, so that a wait for it is over (Q3).
 func Terminal(state protocol.JobState) bool {
 	return state == protocol.Complete || state == protocol.Failed
+}
+
+// Enqueued is the reply to POST /jobs with a wait.
+type Enqueued struct {
+	Outcome protocol.Outcome `json:"outcome"`
+	Job     protocol.JobView `json:"job,omitzero"` // Absent if the job was stored, but could not be read.
 }
 
 // Execute is the body of POST /execute.

@@ -147,14 +147,17 @@ type witness struct {
 	ended    []protocol.JobView
 }
 
-func (w *witness) Enqueue(ctx context.Context, job protocol.Enqueue) error {
-	err := w.HTTP.Enqueue(ctx, job)
+func (w *witness) Submit(ctx context.Context, job protocol.Enqueue, wait time.Duration) (protocol.JobView, error) {
+	view, err := w.HTTP.Submit(ctx, job, wait)
 	if err == nil {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.enqueued = append(w.enqueued, job)
+		if model.Terminal(view.State) {
+			w.ended = append(w.ended, view)
+		}
 	}
-	return err
+	return view, err
 }
 
 func (w *witness) Job(ctx context.Context, id string, wait time.Duration) (protocol.JobView, error) {

@@ -53,9 +53,15 @@ func (s *Session) Health(context.Context) (protocol.Health, error) {
 	return value(reply.Health), err
 }
 
-func (s *Session) Enqueue(_ context.Context, op protocol.Enqueue) error {
-	_, err := s.send(&op)
-	return err
+// Submit is an insert and a read, as in the server. Losing the second is losing the body of a reply whose status has arrived.
+func (s *Session) Submit(ctx context.Context, op protocol.Enqueue, wait time.Duration) (job protocol.JobView, err error) {
+	if _, err := s.send(&op); err != nil {
+		return job, err
+	}
+	if read, err := s.Job(ctx, op.ID, wait); err == nil {
+		job = read
+	}
+	return job, nil
 }
 
 func (s *Session) Job(_ context.Context, id string, wait time.Duration) (protocol.JobView, error) {
