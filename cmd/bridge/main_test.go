@@ -12,6 +12,8 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"bridgecheck/impl/sqlite"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"bridge": main}) }
@@ -37,6 +39,13 @@ func TestScripts(t *testing.T) {
 						ts.Fatalf("%s did not change", args[0])
 					}
 				}
+			},
+			// lock FILE holds a database's write lock until the script ends.
+			"lock": func(ts *testscript.TestScript, _ bool, args []string) {
+				conn, err := sqlite.Open(ts.MkAbs(args[0]))
+				ts.Check(err)
+				ts.Defer(func() { _ = conn.Close() })
+				ts.Check(conn.Exec("PRAGMA busy_timeout = 30000; BEGIN IMMEDIATE"))
 			},
 			// capture NAME PATTERN sets a variable to the pattern's group in the last output.
 			"capture": func(ts *testscript.TestScript, _ bool, args []string) {

@@ -25,6 +25,18 @@ func TestPlainSQLWakesTheExecutor(t *testing.T) {
 	}
 }
 
+func TestOneRequestSubmitsAndWaits(t *testing.T) {
+	f := start(t, server.Config{})
+	for _, payload := range []string{status, verifyChain} {
+		if job, err := f.submit(t.Context(), payload, payload); err != nil || job.State != protocol.Complete {
+			t.Errorf("%s is %s: %v", payload, job.State, err)
+		}
+	}
+	if _, err := f.submit(t.Context(), status, status); !errors.As(err, new(*protocol.Refusal)) {
+		t.Errorf("a used ID got %v", err)
+	}
+}
+
 func TestWaitersWakeHoweverAJobEnds(t *testing.T) {
 	f := start(t, server.Config{NoExecutor: true})
 	for id, end := range map[string]func(protocol.Lease){
@@ -85,10 +97,16 @@ func TestASecondServerSharesTheExecutorAndTakesOver(t *testing.T) {
 }
 
 func TestADeadExecutorsLeaseDoesNotStallTheQueue(t *testing.T) {
+	for _, worker := range []string{server.WorkerID, server.WorkerID + "+3"} {
+		t.Run(worker, func(t *testing.T) { takeOverFrom(t, worker) })
+	}
+}
+
+func takeOverFrom(t *testing.T, worker string) {
 	f := start(t, server.Config{NoExecutor: true})
 	f.enqueue("a", status)
 	f.enqueue("b", status)
-	lease := f.lease(server.WorkerID)
+	lease := f.lease(worker)
 	start(t, server.Config{DB: f.db})
 	if a, b := f.await("a"), f.await("b"); model.ParseFailure(a.Error).Code != protocol.CodeLeaseVoided || b.State != protocol.Complete {
 		t.Errorf("a: %s; b: %s", a.Error, b.State)

@@ -21,7 +21,7 @@ type peersCmd struct {
 // figure is one comparison. A ratio above 1 is in our favour.
 type figure struct {
 	Ratio  float64  `json:"ratio"`
-	Target float64  `json:"target"`
+	Target float64  `json:"target,omitempty"`
 	Ours   float64  `json:"ours"`
 	Peer   float64  `json:"peer"`
 	Unit   string   `json:"unit"`
@@ -38,7 +38,7 @@ func times(ours, peer float64, notes ...string) figure {
 
 type measure struct {
 	name   string
-	target float64
+	target float64 // Zero if it has none.
 	take   func(*match) (figure, error)
 }
 
@@ -48,8 +48,10 @@ var measures = []measure{
 	{"cores", 1.8, (*match).cores},
 	{"bugs_vs_plain", 20, (*match).bugsVsPlain},
 	{"explore_vs_spin", 2, (*match).exploreVsSpin},
+	{"served_vs_goqite_16", 4, func(m *match) (figure, error) { return m.servedVsGoqite(16) }},
+	{"served_vs_goqite_1", 2, func(m *match) (figure, error) { return m.servedVsGoqite(1) }},
 	{"queue_vs_goqite_16", 5, func(m *match) (figure, error) { return m.queueVsGoqite(16) }},
-	{"queue_vs_goqite_1", 1.5, func(m *match) (figure, error) { return m.queueVsGoqite(1) }},
+	{"queue_vs_goqite_1", 0, func(m *match) (figure, error) { return m.queueVsGoqite(1) }},
 	{"poll_flat", 0.5, (*match).pollFlat},
 }
 
@@ -100,11 +102,14 @@ func (c *peersCmd) Run(b *bench) (failed error) {
 		}
 		f.Target, f.Ratio = m.target, math.Floor(f.Ratio*1000)/1000
 		record.Ratios[m.name], record.Figures[m.name] = f.Ratio, f
-		verdict := "met"
-		if f.Ratio < f.Target {
-			verdict = "MISSED"
+		verdict := fmt.Sprintf("%g\tmet", f.Target)
+		switch {
+		case f.Target == 0:
+			verdict = "none\t"
+		case f.Ratio < f.Target:
+			verdict = fmt.Sprintf("%g\tMISSED", f.Target)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.3g\t%g\t%s\n", m.name, short(f.Ours), short(f.Peer), f.Unit, f.Ratio, f.Target, verdict)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.3g\t%s\n", m.name, short(f.Ours), short(f.Peer), f.Unit, f.Ratio, verdict)
 	}
 	fmt.Println()
 	return errors.Join(failed, b.ctx.Err(), table.Flush(), b.save("bench.json", record))

@@ -56,6 +56,20 @@ func openBridge(path string) (queue, error) {
 	}}, nil
 }
 
+// goqitePragmas makes goqite as durable as the bridge.
+func goqitePragmas(pageBytes int) string {
+	return fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY;", pageBytes)
+}
+
+func (m *match) goqiteSchema() (string, error) {
+	module, err := m.run(program{path: "go"}, "-C", filepath.Join(m.root, benchModule), "list", "-m", "-f", "{{.Dir}}", "maragu.dev/goqite")
+	if err != nil {
+		return "", err
+	}
+	schema, err := os.ReadFile(filepath.Join(strings.TrimSpace(module.stdout), "schema_sqlite.sql"))
+	return string(schema), err
+}
+
 // openGoqite follows goqite's README, which has one connection.
 func openGoqite(schema string, pageBytes int) func(path string) (queue, error) {
 	return func(path string) (queue, error) {
@@ -64,8 +78,7 @@ func openGoqite(schema string, pageBytes int) func(path string) (queue, error) {
 			return queue{}, err
 		}
 		db.SetMaxOpenConns(1)
-		pragmas := fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY;", pageBytes)
-		if _, err := db.Exec(pragmas + schema); err != nil {
+		if _, err := db.Exec(goqitePragmas(pageBytes) + schema); err != nil {
 			return queue{}, errors.Join(err, db.Close())
 		}
 		// A context that can be cancelled would cost it a goroutine a statement.
@@ -131,17 +144,13 @@ func (m *match) jobsPerSecond(clients int, open func(path string) (queue, error)
 
 func (m *match) queueVsGoqite(clients int) (figure, error) {
 	_, _ = sqlite.Fdatasync(true) // As store.Open asks for, and for the whole process: both sides get it, or neither.
-	module, err := m.run(program{path: "go"}, "-C", filepath.Join(m.root, benchModule), "list", "-m", "-f", "{{.Dir}}", "maragu.dev/goqite")
-	if err != nil {
-		return figure{}, err
-	}
-	schema, err := os.ReadFile(filepath.Join(strings.TrimSpace(module.stdout), "schema_sqlite.sql"))
+	schema, err := m.goqiteSchema()
 	if err != nil {
 		return figure{}, err
 	}
 	// A disk is less steady than a processor.
 	r, err := alternate(2*m.Rounds, m.jobsPerSecond(clients, openBridge),
-		m.jobsPerSecond(clients, openGoqite(string(schema), 4096)), m.jobsPerSecond(clients, openGoqite(string(schema), 1024)), m.jobsPerSecond(clients, openBare))
+		m.jobsPerSecond(clients, openGoqite(schema, 4096)), m.jobsPerSecond(clients, openGoqite(schema, 1024)), m.jobsPerSecond(clients, openBare))
 	if err != nil {
 		return figure{}, err
 	}
