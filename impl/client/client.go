@@ -10,6 +10,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"sync"
@@ -87,6 +88,9 @@ func (c *Client) retry(ctx context.Context, call func() error) error {
 			return err
 		}
 		if stop := c.backOff(ctx, pause.Doubling(firstRetry, longestRetry, attempt)); stop != nil {
+			if errors.Is(err, stop) {
+				return err
+			}
 			return fmt.Errorf("%w (after: %w)", stop, err)
 		}
 	}
