@@ -174,6 +174,7 @@ var crowds = []struct{ name, flags string }{
 	{"better-need-capability", `--value 9 --requires ["gpu"] --writes ["r%d"]`},
 	{"better-need-own-capability", `--value 9 --requires ["c%d"]`},
 	{"better-locked", `--value 1%d --writes ["locked"]`},
+	{"better-locked-and-own-resource", `--value 9 --writes ["file%d","locked"]`},
 	{"better-invalid-guard", `--value 1%d --guards ["false"]`},
 }
 

@@ -25,6 +25,7 @@ type fixture struct {
 	testing.TB
 	*impl.Bridge
 	db   store.DB
+	conn *sqlite.Conn // Nil for a file.
 	now  time.Time
 	jobs int
 }
@@ -61,7 +62,9 @@ func fromImage(tb testing.TB, image string) *fixture {
 }
 
 func onConn(tb testing.TB, conn *sqlite.Conn) *fixture {
-	return on(tb, store.On(conn))
+	f := on(tb, store.On(conn))
+	f.conn = conn
+	return f
 }
 
 func openFile(tb testing.TB, path string) *store.File {

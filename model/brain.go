@@ -32,7 +32,9 @@ func (m *Model) run(s *protocol.State, now protocol.Time, job *protocol.Job) *pr
 	r := &b.result
 	if task := b.subject; task != nil {
 		r.Task, r.Workstream, r.LeaseGeneration, r.LeaseExpiresAt = task.ID, task.Workstream, task.LeaseGeneration, task.ExpiresAt
-		r.Success, r.Context, r.Checkpoint = task.Success, task.Context, task.Checkpoint
+		if b.command != protocol.CmdRenewLease && b.command != protocol.CmdCheckpoint && b.command != protocol.CmdCommit {
+			r.Success, r.Context, r.Checkpoint = task.Success, task.Context, task.Checkpoint
+		}
 	}
 	r.Generation, r.WorkstreamGeneration = int64(len(s.Events)), b.generationOf(r.Workstream)
 	r.Freed, r.Blocked, r.Invalidated = boundedSet(r.Freed, &r.Cut), boundedSet(r.Blocked, &r.Cut), boundedSet(r.Invalidated, &r.Cut)
@@ -43,7 +45,7 @@ func (m *Model) run(s *protocol.State, now protocol.Time, job *protocol.Job) *pr
 func (b *brain) obey() protocol.Code {
 	switch b.command {
 	case protocol.CmdStatus:
-		b.result.Status = status(b.State)
+		b.result.Status = b.status()
 	case protocol.CmdVerifyChain, protocol.CmdVerifyClaimGraph:
 		// Nothing in the model can damage either.
 	case protocol.CmdRegisterAgent:
@@ -120,8 +122,9 @@ func (b *brain) registerAgent() protocol.Code {
 	return ""
 }
 
-func status(s *protocol.State) *protocol.Status {
-	status := &protocol.Status{Agents: int64(len(s.Agents)), Facts: int64(len(s.Facts))}
+func (b *brain) status() *protocol.Status {
+	s := b.State
+	status := &protocol.Status{Agents: int64(len(s.Agents)), Facts: int64(len(s.Facts)), Expired: b.expiredLeases()}
 	for i := range s.Tasks {
 		task := &s.Tasks[i]
 		switch task.State {
@@ -137,6 +140,7 @@ func status(s *protocol.State) *protocol.Status {
 		}
 		status.Tasks = append(status.Tasks, protocol.TaskSummary{
 			ID: task.ID, Workstream: task.Workstream, State: task.State, Holder: task.Holder, LeaseGeneration: task.LeaseGeneration,
+			Expired: LeaseExpired(task, b.now),
 		})
 	}
 	status.Tasks = bounded(status.Tasks, protocol.ListLimit, &status.Cut)

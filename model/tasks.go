@@ -43,48 +43,6 @@ func (b *brain) ensureTask() protocol.Code {
 	return ""
 }
 
-// claim is B4.
-func (b *brain) claim() protocol.Code {
-	agent := protocol.Find(b.Agents, b.agent)
-	if agent == nil {
-		return protocol.CodeUnknownAgent
-	}
-	var best *protocol.Task
-	for i := range b.Tasks {
-		task := &b.Tasks[i]
-		if task.Holder == agent.ID {
-			b.subject = task
-			return protocol.CodeAgentHoldsTask
-		}
-		if b.ready(task, agent) && (best == nil || task.Value > best.Value) {
-			best = task
-		}
-	}
-	b.result.Workstream, b.subject = agent.Workstream, best
-	if best != nil {
-		best.State, best.Holder = protocol.TaskLeased, agent.ID
-		best.ExpiresAt = b.now + protocol.Time(cmp.Or(b.seconds, protocol.DefaultTaskLeaseSeconds))
-		best.LeaseGeneration++
-		b.touch(best)
-	}
-	return ""
-}
-
-func (b *brain) ready(task *protocol.Task, agent *protocol.Agent) bool {
-	done := func(id string) bool { return protocol.Find(b.Tasks, id).State == protocol.TaskDone }
-	unwritten := func(resource string) bool {
-		for i := range b.Tasks {
-			if other := &b.Tasks[i]; other.State == protocol.TaskLeased && other.Writes.Has(resource) {
-				return false
-			}
-		}
-		return true
-	}
-	return task.State == protocol.TaskFree && task.Workstream == agent.Workstream &&
-		all(task.Requires, agent.Capabilities.Has) && all(task.DependsOn, done) &&
-		all(task.Guards, b.isValid) && all(task.Writes, unwritten)
-}
-
 // held is B5. The caller's own checks of existence come before those of the lease (B1).
 func (b *brain) held(existence protocol.Code) (*protocol.Task, protocol.Code) {
 	task := protocol.Find(b.Tasks, b.task)
@@ -133,6 +91,7 @@ func (b *brain) commit() protocol.Code {
 	}
 	b.subject, task.Result, task.Evidence = task, b.text, b.evidence
 	b.release(task, protocol.TaskDone)
+	b.result.ExpiredLeases = b.expiredLeases()
 	return ""
 }
 
@@ -190,9 +149,23 @@ func (b *brain) editTask() protocol.Code {
 	return ""
 }
 
+// LeaseExpired reports whether a task is LEASED under a lease that is no longer active (B5).
+func LeaseExpired(task *protocol.Task, now protocol.Time) bool {
+	return task.State == protocol.TaskLeased && !active(now, task.ExpiresAt)
+}
+
+func (b *brain) expiredLeases() (count int64) {
+	for i := range b.Tasks {
+		if LeaseExpired(&b.Tasks[i], b.now) {
+			count++
+		}
+	}
+	return count
+}
+
 func (b *brain) recoverStale() {
 	for i := range b.Tasks {
-		if task := &b.Tasks[i]; task.State == protocol.TaskLeased && !active(b.now, task.ExpiresAt) {
+		if task := &b.Tasks[i]; LeaseExpired(task, b.now) {
 			b.release(task, protocol.TaskFree)
 			b.result.Freed = b.result.Freed.With(task.ID)
 		}

@@ -17,6 +17,8 @@ type agentReport struct {
 	Agent     string            `json:"agent"`
 	Committed *protocol.Receipt `json:"committed,omitempty"`
 	Task      *client.Task      `json:"task"`
+	Waiting   []protocol.Wait   `json:"waiting,omitempty"`
+	Cut       bool              `json:"cut,omitempty"` // Whether Waiting leaves tasks out.
 	Status    *protocol.Status  `json:"status,omitempty"`
 	Fabric    *protocol.Fabric  `json:"fabric,omitempty"`
 }
@@ -27,7 +29,7 @@ func (s sessions) conclude(g *globals, agent *client.Agent, committed *protocol.
 		err = errors.Join(err, fmt.Errorf("save the session: %w", failed))
 	}
 	if g.JSON {
-		return show(g, agentReport{judge(err), agent.Agent, committed, agent.Task, agent.Status, agent.Fabric}, err)
+		return show(g, agentReport{judge(err), agent.Agent, committed, agent.Task, agent.Waiting, agent.MoreWaiting, agent.Status, agent.Fabric}, err)
 	}
 	if committed != nil {
 		fmt.Fprintf(g.stdout, "committed %s at generation %d\n", plain(committed.Result.Task), committed.Result.Generation)
@@ -36,7 +38,7 @@ func (s sessions) conclude(g *globals, agent *client.Agent, committed *protocol.
 	case err != nil:
 		return err
 	case agent.Task == nil:
-		_, err := fmt.Fprintf(g.stdout, "no task is ready for %s in %s\n", plain(agent.Agent), plain(agent.Workstream))
+		_, err := fmt.Fprint(g.stdout, noTask(agent))
 		return err
 	}
 	return show(g, struct {

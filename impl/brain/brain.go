@@ -127,9 +127,14 @@ func (c *command) reportWorkstream(id string) {
 	c.result.Workstream, c.result.WorkstreamGeneration = id, c.generationOf(id)
 }
 
-func (c *command) reportTask(t *task) {
+// reportLease leaves out the task's texts. Its holder has them, and each receipt is stored for good.
+func (c *command) reportLease(t *task) {
 	c.reportWorkstream(t.workstream)
 	c.result.Task, c.result.LeaseGeneration, c.result.LeaseExpiresAt = t.id, t.leaseGeneration, t.expiresAt
+}
+
+func (c *command) reportTask(t *task) {
+	c.reportLease(t)
 	c.result.Success, c.result.Context, c.result.Checkpoint = t.success, t.context, t.checkpoint
 }
 
@@ -149,6 +154,7 @@ func (c *command) registerAgent() refusal {
 func (c *command) status() refusal {
 	n := c.head.counts
 	status := &protocol.Status{Agents: n.agents, Facts: n.facts, Free: n.free, Leased: n.leased, Blocked: n.blocked, Done: n.done}
+	status.Expired = ExpiredLeases(c.tx, c.now)
 	for row := range c.tx.Rows(`SELECT id, generation FROM brain_workstreams ORDER BY id`) {
 		if len(status.Workstreams) == protocol.ListLimit {
 			status.Cut = true
@@ -156,7 +162,7 @@ func (c *command) status() refusal {
 		}
 		status.Workstreams = append(status.Workstreams, protocol.Workstream{ID: row.Text(0), Generation: row.Int(1)})
 	}
-	for row := range c.tx.Rows(`SELECT id, workstream, state, holder, lease_generation FROM brain_tasks INDEXED BY brain_tasks_open
+	for row := range c.tx.Rows(`SELECT id, workstream, state, holder, lease_generation, lease_expires_at FROM brain_tasks INDEXED BY brain_tasks_open
 		WHERE state <> 'DONE' ORDER BY seq`) {
 		if len(status.Tasks) == protocol.ListLimit {
 			status.Cut = true
@@ -164,6 +170,7 @@ func (c *command) status() refusal {
 		}
 		status.Tasks = append(status.Tasks, protocol.TaskSummary{
 			ID: row.Text(0), Workstream: row.Text(1), State: protocol.TaskState(row.Text(2)), Holder: row.Text(3), LeaseGeneration: row.Int(4),
+			Expired: row.Text(3) != "" && c.expired(row.Time(5)),
 		})
 	}
 	c.result.Status = status

@@ -11,10 +11,14 @@ func (c *command) knownFacts(ids protocol.Set) refusal {
 	return nil
 }
 
+func (c *command) isValid(id string) bool {
+	return c.tx.Row(`SELECT valid FROM brain_facts WHERE id = ?`, id).Bool(0)
+}
+
 // firstInvalid looks for a fact that is not valid among guards or premises.
 func (c *command) firstInvalid(ids set) (id string, found bool) {
 	for _, id := range ids.members(c.tx) {
-		if !c.tx.Row(`SELECT valid FROM brain_facts WHERE id = ?`, id).Bool(0) {
+		if !c.isValid(id) {
 			return id, true
 		}
 	}

@@ -1,77 +1,16 @@
 package brain
 
 import (
-	"slices"
-
+	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
 )
 
-func (c *command) claim() refusal {
-	for held := range each(c.ids(`SELECT id FROM brain_tasks WHERE state = 'LEASED' AND holder = ?`, c.Agent), c.task) { // B4
-		c.reportTask(held)
-		return refuse(protocol.CodeAgentHoldsTask, "agent %.80q still holds task %.80q", c.Agent, held.id)
-	}
-	t := c.bestReadyTask()
-	if t == nil {
-		c.reportWorkstream(c.actor.workstream)
-		return nil
-	}
-	t.state, t.holder, t.expiresAt = protocol.TaskLeased, c.Agent, c.now+protocol.Time(c.Seconds)
-	t.leaseGeneration++ // B5
-	c.change(t)
-	c.reportTask(t)
-	return nil
-}
-
-// bestReadyTask is B4. The index has no task that is DONE or waits for another.
-func (c *command) bestReadyTask() *task {
-	capabilities := c.actor.capabilities.members(c.tx)
-	lacks := func(capability string) bool {
-		_, found := slices.BinarySearch(capabilities, capability)
-		return !found
-	}
-	var locks map[string]bool
-	locked := func(resource string) bool {
-		if locks == nil {
-			locks = c.lockedResources()
-		}
-		return locks[resource]
-	}
-	var passedOver [3]set // Tasks tend to come in runs with the same needs.
-	for row := range c.tx.Rows(`SELECT id, requires, guards, writes FROM brain_tasks
-		WHERE state = 'FREE' AND waiting = 0 AND workstream = ? ORDER BY value DESC, seq`, c.actor.workstream) {
-		requires, guards, writes := set(row.Text(1)), set(row.Text(2)), set(row.Text(3))
-		needs := [3]set{requires, guards, writes}
-		if needs == passedOver {
-			continue
-		}
-		passedOver = needs
-		if slices.ContainsFunc(requires.members(c.tx), lacks) { // B4
-			continue
-		}
-		if _, invalid := c.firstInvalid(guards); invalid { // B4
-			continue
-		}
-		if slices.ContainsFunc(writes.members(c.tx), locked) { // B4
-			continue
-		}
-		return c.task(row.Text(0))
-	}
-	return nil
-}
-
-// lockedResources returns what LEASED tasks write, in any workstream, expired or not.
-func (c *command) lockedResources() map[string]bool {
-	locks := map[string]bool{}
-	for row := range c.tx.Rows(`SELECT writes FROM brain_tasks WHERE state = 'LEASED'`) {
-		for _, resource := range set(row.Text(0)).members(c.tx) {
-			locks[resource] = true
-		}
-	}
-	return locks
-}
-
 func (c *command) expired(expiresAt protocol.Time) bool { return c.now >= expiresAt } // T2
+
+// ExpiredLeases counts the LEASED tasks that recover-stale would free (B5).
+func ExpiredLeases(tx *store.Tx, now protocol.Time) int64 {
+	return tx.Row(`SELECT count(*) FROM brain_tasks WHERE state = 'LEASED' AND lease_expires_at <= ?`, now).Int(0)
+}
 
 // checkLease honours LEASE only for the holder, at the current lease generation, while it is active (B5).
 func (c *command) checkLease(t *task) refusal {
@@ -101,7 +40,7 @@ func (c *command) renewLease() refusal {
 	}
 	t.expiresAt = max(t.expiresAt, c.now+protocol.Time(c.Seconds))
 	c.saveTask(t) // B2: a renewal raises no workstream.
-	c.reportTask(t)
+	c.reportLease(t)
 	return nil
 }
 
@@ -112,7 +51,7 @@ func (c *command) checkpoint() refusal {
 	}
 	t.checkpoint = c.Text
 	c.saveTask(t) // B2: nor does a checkpoint.
-	c.reportTask(t)
+	c.reportLease(t)
 	return nil
 }
 
@@ -122,7 +61,7 @@ func (c *command) commit() refusal {
 		return refused
 	}
 	if current := c.generationOf(t.workstream); c.Expected != current { // B3
-		c.reportTask(t)
+		c.reportLease(t)
 		return refuse(protocol.CodeStaleWrite, "workstream %.80q is at generation %d, not %d", t.workstream, current, c.Expected)
 	}
 	if guard, invalid := c.firstInvalid(t.guards); invalid { // B3
@@ -135,7 +74,8 @@ func (c *command) commit() refusal {
 		dependent.waiting--
 		c.saveTask(dependent)
 	}
-	c.reportTask(t)
+	c.result.ExpiredLeases = ExpiredLeases(c.tx, c.now)
+	c.reportLease(t)
 	return nil
 }
 

@@ -134,7 +134,12 @@ type task struct {
 	waiting                     int64 // How many of its dependencies are not DONE.
 }
 
-const taskStateColumn = 11
+const (
+	taskGuardsColumn = 8
+	taskStateColumn  = 11
+)
+
+func (c *counts) tasks() int64 { return c.free + c.leased + c.blocked + c.done }
 
 func (c *command) task(id string) *task {
 	r := c.load(tasks, id)
@@ -144,15 +149,16 @@ func (c *command) task(id string) *task {
 	return &task{
 		stored: r, id: id, seq: r.Int(1),
 		definition: definition{r.Text(2), r.Text(3), r.Int(4), set(r.Text(5)), set(r.Text(6)), set(r.Text(9)), set(r.Text(10))},
-		dependsOn:  set(r.Text(7)), guards: set(r.Text(8)),
+		dependsOn:  set(r.Text(7)), guards: set(r.Text(taskGuardsColumn)),
 		state: protocol.TaskState(r.Text(taskStateColumn)), holder: r.Text(12), expiresAt: r.Time(13), leaseGeneration: r.Int(14),
 		context: r.Text(15), checkpoint: r.Text(16), result: r.Text(17), evidence: set(r.Text(18)), waiting: r.Int(19),
 	}
 }
 
 func (c *command) saveTask(t *task) {
-	if t.stored == nil {
-		t.seq = c.head.free + c.head.leased + c.head.blocked + c.head.done + 1
+	isNew, newGuards := t.stored == nil, set(t.stored.Text(taskGuardsColumn)) != t.guards
+	if isNew {
+		t.seq = c.head.tasks() + 1
 	}
 	c.head.countTask(protocol.TaskState(t.stored.Text(taskStateColumn)), -1)
 	c.head.countTask(t.state, +1)
@@ -161,6 +167,9 @@ func (c *command) saveTask(t *task) {
 		string(t.firstDependsOn), string(t.firstGuards), string(t.state), t.holder, int64(t.expiresAt), t.leaseGeneration,
 		t.context, t.checkpoint, t.result, string(t.evidence), t.waiting,
 	})
+	if newGuards {
+		c.noteNeeds(t, isNew)
+	}
 }
 
 // link notes in taskDependents or factDependents that dependent rests on id.
@@ -178,7 +187,7 @@ func (c *command) ids(query string, args ...any) (ids []string) {
 
 func (c *command) load(t *table, id string) store.Row { return slices.Clone(c.tx.Row(t.selectOne, id)) }
 
-// save is the only way that a Brain row is written. It writes the columns that
+// save is the only way that a value which the events account for is written. It writes the columns that
 // differ, if any do, and notes the change for the command's event.
 func (c *command) save(t *table, stored *store.Row, row store.Row) {
 	query, args := t.insert, make([]any, 0, len(row))

@@ -90,7 +90,7 @@ func CheckChain(tx *store.Tx) error {
 	if rows != 1 {
 		return fmt.Errorf("brain_head has %d rows, not one", rows)
 	}
-	return nil
+	return checkSharedNeeds(tx)
 }
 
 // A visitor hears that the row at a place went from one image to another.

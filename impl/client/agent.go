@@ -48,6 +48,11 @@ type Agent struct {
 	Status *protocol.Status // As Join found it.
 	Fabric *protocol.Fabric // As Join found it, or nil if that read failed.
 
+	// Waiting says what the best tasks wait for, if the latest claim found none ready.
+	// MoreWaiting says that the workstream has unfinished tasks besides those.
+	Waiting     []protocol.Wait
+	MoreWaiting bool
+
 	// AlwaysVerify makes Finish verify the whole history after every commit.
 	AlwaysVerify bool
 	// Save, if set, is called just before each commit is inserted. From the session that it
@@ -139,6 +144,7 @@ func (a *Agent) claimArgs() []string {
 
 func (a *Agent) claim(ctx context.Context) error {
 	receipt, err := a.client.Submit(ctx, a.claimArgs()...)
+	a.Waiting, a.MoreWaiting = receipt.Result.Waiting, receipt.Result.Cut
 	if err == nil || codeOf(err) == protocol.CodeAgentHoldsTask {
 		a.hold(receipt.Result)
 	}
@@ -175,7 +181,9 @@ func (a *Agent) renew(ctx context.Context, seconds int) (int64, error) {
 	if err != nil {
 		return 0, fmt.Errorf("renew-lease: %w", err)
 	}
-	a.hold(receipt.Result)
+	renewed := *a.Task // A copy, since a session that was saved earlier may point to the same task.
+	renewed.LeaseExpiresAt = receipt.Result.LeaseExpiresAt
+	a.Task = &renewed
 	return receipt.Result.WorkstreamGeneration, nil
 }
 

@@ -78,6 +78,7 @@ func Result(r *protocol.Result) {
 	}
 	longWorkstream := func(w protocol.Workstream) bool { return long(w.ID) }
 	r.Raised = list(r.Raised, protocol.ReceiptListLimit, &r.Cut, longWorkstream)
+	r.Waiting = list(r.Waiting, len(r.Waiting), &r.Cut, func(w protocol.Wait) bool { return long(w.Task) || long(w.Name) || long(w.Holder) })
 	if s := r.Status; s != nil {
 		s.Workstreams = list(s.Workstreams, protocol.ListLimit, &s.Cut, longWorkstream)
 		s.Tasks = list(s.Tasks, protocol.ListLimit, &s.Cut, func(t protocol.TaskSummary) bool {

@@ -57,6 +57,7 @@ func TestARemoteWorkerCanReportTheLargestReceipt(t *testing.T) {
 		`"supersede-task-context","t","--context","` + text + `"`,
 		`"claim","--agent","a"`,
 		`"checkpoint","--agent","a","--task","t","--lease-generation","1","--note","` + text + `"`,
+		`"ensure-task","t","--workstream","w","--value","1","--success","` + text + `"`,
 	} {
 		id := fmt.Sprint("job", i)
 		f.enqueue(id, `{"args":[`+args+`],"timeout":120}`)

@@ -3,12 +3,14 @@ package server
 import (
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"bridgecheck/impl/brain"
 	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
 )
@@ -55,6 +57,7 @@ var (
 	generationGauge = prometheus.NewDesc("bridge_generation", "The Brain's generation.", nil, nil)
 	epochGauge      = prometheus.NewDesc("bridge_authority_epoch", "The authority epoch.", nil, nil)
 	lagGauge        = prometheus.NewDesc("bridge_replica_lag_generations", "How far the best verified replica is behind.", nil, nil)
+	expiredGauge    = prometheus.NewDesc("bridge_expired_task_leases", "LEASED tasks whose lease has expired.", nil, nil)
 	jobsGauge       = prometheus.NewDesc("bridge_jobs", "Unfinished jobs.", []string{"state"}, nil)
 )
 
@@ -64,7 +67,7 @@ func (s *Server) collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
 	health, err := s.bridge.Health()
-	var healthy, ready, leased int64
+	var healthy, ready, leased, expired int64
 	if health.ExecutorState == protocol.Healthy {
 		healthy = 1
 	}
@@ -76,6 +79,7 @@ func (s *Server) collect(out chan<- prometheus.Metric) {
 				+ (SELECT count(*) FROM bridge_pairs WHERE lane = 'paired' AND state = 'READY'),
 			(SELECT count(*) FROM bridge_leases)`)
 		ready, leased = row.Int(0), row.Int(1)
+		expired = brain.ExpiredLeases(tx, protocol.Time(time.Now().Unix()))
 		return nil
 	}))
 	if err != nil {
@@ -86,6 +90,7 @@ func (s *Server) collect(out chan<- prometheus.Metric) {
 	gauge(epochGauge, health.Authority.Epoch)
 	gauge(jobsGauge, ready, string(protocol.Ready))
 	gauge(jobsGauge, leased, string(protocol.Leased))
+	gauge(expiredGauge, expired)
 	if lag := health.Durability.Lag; lag != nil {
 		gauge(lagGauge, *lag)
 	}

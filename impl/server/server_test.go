@@ -162,3 +162,22 @@ func TestAStopUnderLoadStrandsNoLease(t *testing.T) {
 		}
 	}
 }
+
+func TestMetricsCountExpiredTaskLeases(t *testing.T) {
+	f := start(t, server.Config{})
+	for i, args := range []string{
+		`"register-agent","a","--workstream","w","--role","r","--type","CHAT","--capabilities","[]"`,
+		`"ensure-task","t","--workstream","w","--value","1","--success","s"`,
+		`"claim","--agent","a"`,
+	} {
+		id := string(rune('a' + i))
+		f.enqueue(id, `{"args":[`+args+`],"timeout":60}`)
+		f.await(id)
+	}
+	for _, want := range []string{"0", "1"} {
+		if _, metrics := f.request("GET /metrics", clientToken, ""); !strings.Contains(metrics, "\nbridge_expired_task_leases "+want+"\n") {
+			t.Errorf("the metrics do not count %s expired task leases", want)
+		}
+		f.sql(`UPDATE brain_tasks SET lease_expires_at = unixepoch() - 1`)
+	}
+}

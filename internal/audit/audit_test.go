@@ -133,6 +133,13 @@ func TestTheTablesAroundTheQueue(t *testing.T) {
 	says(t, fmt.Sprint(run.Failures), `the heartbeat of instance "i" has expires_at "soon"`)
 }
 
+func TestExpiredTaskLeasesAreListed(t *testing.T) {
+	script := create + insert("a") + fmt.Sprintf(`CREATE TABLE brain_tasks (id, state, holder, lease_expires_at);
+		INSERT INTO brain_tasks VALUES ('lost', 'LEASED', 'gone', %d), ('kept', 'LEASED', 'alive', %[1]d + 1), ('free', 'FREE', '', 0);`, int64(now))
+	says(t, topic(audited(t, databaseOf(t, script)), "Expired task leases"), "have 1 task,", `"lost" is held by "gone", whose lease expired at 2027-01-02 12:05:00`)
+	says(t, strings.Join(audited(t, databaseOf(t, create+insert("a"))).NotChecked, "\n"), "task leases, durability: the file lacks the tables")
+}
+
 func TestCapacityClaimsOnlyWhatWasRead(t *testing.T) {
 	const beats = "CREATE TABLE agent_fabric_execution_heartbeats (instance_id, brain_agent_id, state, expires_at);"
 	const live = "INSERT INTO agent_fabric_execution_heartbeats VALUES ('i', 'bo', 'RUNNING', 1798891560000);"

@@ -30,6 +30,10 @@ func (q *queue) explain() []reports.Finding {
 	listed(&q.expired, "Expired leases", "The next poll fails %s with "+string(protocol.CodeLeaseExpired)+". Reconcile before retrying under a new ID.")
 	listed(q.unknownOutcomes(), "Unknown outcomes", "%s FAILED, yet may have taken effect (L5). Reconcile before retrying under a new ID. The latest come first.")
 	listed(&q.overCap, "Over the cap", "A priority above 1,000,000,000 counts as just that, and ties go by age (S1). This concerns %s.")
+	if n := q.expiredTasks.count; n > 0 {
+		findings = append(findings, q.expiredTasks.finding("Expired task leases", fmt.Sprintf(
+			"Until recover-stale runs, nobody can have %s, or any task that shares a write resource (B5). The client submits it when an agent next asks for work.", counted(n, "task"))))
+	}
 	if q.unnumbered {
 		findings = append(findings, l.rowOrder())
 	}
@@ -247,13 +251,14 @@ func (q *queue) notChecked() []string {
 	}{
 		{q.has[workerTable], "executor health"},
 		{q.has[agentTable] || q.has[heartbeatTable], "capacity"},
+		{q.has[taskTable], "task leases"},
 		{q.has[replicaTable] && q.has[eventTable], "durability"},
 	} {
 		if !part.known {
 			lacking = append(lacking, part.what)
 		}
 	}
-	notes := []string{"the invariants that need a history, and the Brain's own tables"}
+	notes := []string{"the invariants that need a history, and the Brain's own tables, apart from task leases"}
 	if len(lacking) > 0 {
 		notes = append(notes, strings.Join(lacking, ", ")+": the file lacks the tables, or they could not be read")
 	}

@@ -28,6 +28,8 @@ type queue struct {
 	overCap    listing
 	unranked   listing
 
+	expiredTasks listing // The LEASED tasks whose lease has expired.
+
 	unknown      []protocol.Job // The latest failures with an unknown outcome.
 	unknownCount int64
 	receipts     map[string]protocol.Code

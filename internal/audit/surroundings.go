@@ -21,6 +21,7 @@ const (
 	replicaTable   = "bridge_replicas"
 	eventTable     = "brain_events"
 	agentTable     = "brain_agents"
+	taskTable      = "brain_tasks"
 	heartbeatTable = "agent_fabric_execution_heartbeats"
 	receiptTable   = "bridge_receipts"
 )
@@ -100,9 +101,13 @@ func (q *queue) readSurroundings(in source.Source) error {
 		q.readTable(in, agentTable, "id seen_at", func(r *row) {
 			s.Agents = append(s.Agents, protocol.Agent{ID: r.text(0), SeenAt: r.time(1)})
 		}),
+		q.readTable(in, taskTable, "id state holder lease_expires_at", q.addTask),
 		q.readTable(in, heartbeatTable, "instance_id brain_agent_id state expires_at", func(r *row) { q.addHeartbeat(&expiries, r) }),
 	)
 	q.judgeTimes(&expiries)
+	if !q.has[taskTable] {
+		q.expiredTasks = listing{}
+	}
 	if !q.has[agentTable] {
 		s.Agents = nil
 	}
@@ -122,6 +127,17 @@ func (q *queue) readSurroundings(in source.Source) error {
 	slices.SortFunc(s.Agents, func(a, b protocol.Agent) int { return strings.Compare(a.ID, b.ID) })
 	slices.SortFunc(s.Heartbeats, func(a, b protocol.Heartbeat) int { return strings.Compare(a.Instance, b.Instance) })
 	return err
+}
+
+func (q *queue) addTask(r *row) {
+	if protocol.TaskState(r.text(1)) != protocol.TaskLeased {
+		return
+	}
+	if task := (protocol.Task{State: protocol.TaskLeased, ExpiresAt: r.time(3)}); model.LeaseExpired(&task, q.now) {
+		q.expiredTasks.add(func() string {
+			return fmt.Sprintf("%s is held by %s, whose lease expired at %s", name(r.text(0)), name(r.text(2)), q.when(task.ExpiresAt))
+		})
+	}
 }
 
 func (q *queue) addHeartbeat(expiries *times, r *row) {

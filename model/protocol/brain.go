@@ -6,6 +6,9 @@ const ForbiddenCapability = "human_authority_approval"
 // ListLimit bounds each list in a status or a fabric state. Counts stay exact.
 const ListLimit = 25
 
+// WaitingLimit bounds each of the four parts of the list of waiting tasks (B6).
+const WaitingLimit = 3
+
 // Agent is a registered Brain identity.
 type Agent struct {
 	ID           string `json:"id"`
@@ -90,9 +93,32 @@ type Receipt struct {
 // Result is what a command returns, as things stand after it. Empty lists are nil.
 type Result struct {
 	Summary
-	Raised []Workstream `json:"raised,omitempty"` // By recover-stale and reconcile-causal-blocks, by ID.
-	Status *Status      `json:"status,omitempty"`
+	Raised  []Workstream `json:"raised,omitempty"`  // By recover-stale and reconcile-causal-blocks, by ID.
+	Waiting []Wait       `json:"waiting,omitempty"` // By a claim that found no task.
+	Status  *Status      `json:"status,omitempty"`
 }
+
+// Wait says why an agent cannot have a task (B6).
+type Wait struct {
+	Task   string `json:"task"`
+	For    Reason `json:"for"`
+	Name   string `json:"name,omitempty"`   // The dependency, capability, guard or resource.
+	Holder string `json:"holder,omitempty"` // The agent that holds the task, or the resource.
+}
+
+// Reason is the kind of thing that a task waits for.
+type Reason string
+
+// The reasons. A task has the first that fits.
+const (
+	ForReconciliation Reason = "reconciliation" // It is BLOCKED.
+	ForRecovery       Reason = "recovery"       // It is LEASED, and the lease has expired.
+	ForHolder         Reason = "holder"         // It is LEASED.
+	ForDependency     Reason = "dependency"
+	ForCapability     Reason = "capability"
+	ForGuard          Reason = "guard"
+	ForResource       Reason = "resource"
+)
 
 // Summary is the part of a Result that == can compare.
 type Summary struct {
@@ -108,15 +134,20 @@ type Summary struct {
 	Task            string `json:"task,omitempty"`
 	LeaseGeneration int64  `json:"lease_generation,omitempty"`
 	LeaseExpiresAt  Time   `json:"lease_expires_at,omitempty"`
-	Success         string `json:"success,omitempty"`
-	Context         string `json:"context,omitempty"`
-	Checkpoint      string `json:"checkpoint,omitempty"`
+
+	// The task's texts. renew-lease, checkpoint and commit leave them out, since the holder has them.
+	Success    string `json:"success,omitempty"`
+	Context    string `json:"context,omitempty"`
+	Checkpoint string `json:"checkpoint,omitempty"`
+
+	// How many LEASED tasks of any workstream have an expired lease. Set by a successful commit, and by a claim that found no task.
+	ExpiredLeases int64 `json:"expired_leases,omitempty"`
 
 	Freed       Set `json:"freed,omitempty"`       // By recover-stale and reconcile-causal-blocks.
 	Blocked     Set `json:"blocked,omitempty"`     // By reconcile-causal-blocks.
 	Invalidated Set `json:"invalidated,omitempty"` // The facts that invalidate-claim changed.
 
-	Cut bool `json:"cut,omitempty"` // Whether one of those three, or Raised, leaves something out.
+	Cut bool `json:"cut,omitempty"` // Whether one of those three, Raised or Waiting leaves something out.
 }
 
 // Status is the result of the status command.
@@ -125,6 +156,7 @@ type Status struct {
 	Facts       int64         `json:"facts"` // Valid or not.
 	Free        int64         `json:"free"`
 	Leased      int64         `json:"leased"`
+	Expired     int64         `json:"expired_leases"` // How many of the LEASED tasks have an expired lease.
 	Blocked     int64         `json:"blocked"`
 	Done        int64         `json:"done"`
 	Workstreams []Workstream  `json:"workstreams,omitempty"` // The first ListLimit, by ID.
@@ -139,4 +171,5 @@ type TaskSummary struct {
 	State           TaskState `json:"state"`
 	Holder          string    `json:"holder,omitempty"`
 	LeaseGeneration int64     `json:"lease_generation"`
+	Expired         bool      `json:"lease_expired,omitempty"`
 }

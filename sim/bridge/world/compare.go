@@ -68,7 +68,8 @@ func deepEqual[T any](a, b *T) bool { return reflect.DeepEqual(a, b) }
 
 func sameReceipt(a, b *protocol.Receipt) bool {
 	return a.JobID == b.JobID && a.Code == b.Code && a.Result.Summary == b.Result.Summary &&
-		slices.Equal(a.Result.Raised, b.Result.Raised) && sameIfAny(a.Result.Status, b.Result.Status, deepEqual)
+		slices.Equal(a.Result.Raised, b.Result.Raised) && slices.Equal(a.Result.Waiting, b.Result.Waiting) &&
+		sameIfAny(a.Result.Status, b.Result.Status, deepEqual)
 }
 
 // SameState reports whether the rows are the model's.

@@ -89,9 +89,18 @@ func (t words) result(r *protocol.Result, now protocol.Time) words {
 	}
 	t = t.text("context", r.Context).text("checkpoint", r.Checkpoint)
 	t = t.set("freed", r.Freed).set("blocked", r.Blocked).set("invalidated", r.Invalidated).flag("cut", r.Cut)
+	if len(r.Waiting) > 0 {
+		t = t.text("waits-for", string(r.Waiting[0].For))
+	}
+	if r.ExpiredLeases > 0 {
+		t = t.number("expired", r.ExpiredLeases)
+	}
 	if s := r.Status; s != nil {
 		t = t.number("agents", s.Agents).number("free", s.Free).number("leased", s.Leased).number("blocked", s.Blocked)
 		t = t.number("done", s.Done).flag("cut", s.Cut)
+		if s.Expired > 0 {
+			t = t.number("expired", s.Expired)
+		}
 	}
 	return t
 }
