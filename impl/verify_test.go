@@ -32,7 +32,7 @@ func (f *fixture) story() {
 		`checkpoint --agent a --task t1 --lease-generation 1 --note half`,
 		`delegate-task t3 --agent a --task t1 --lease-generation 1 --success s --value 3`,
 		`claim --agent a`,
-		`commit --agent a --task t3 --lease-generation 1 --expected-workstream-generation 5 --result r`,
+		`commit --agent a --task t3 --lease-generation 1 --expected-workstream-generation 4 --result r`,
 		`claim --agent a --lease-seconds 1`,
 		`supersede-task-context t2 --context new`,
 		`migrate-task-invariants t2 --guards ["f3"]`,

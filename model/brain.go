@@ -76,7 +76,7 @@ func (b *brain) obey() protocol.Code {
 	return ""
 }
 
-// touch notes that a task was created, claimed, completed, freed, blocked or edited (B2).
+// touch notes that a task was the first of its workstream, or was claimed, completed, freed, blocked or edited (B2).
 func (b *brain) touch(task *protocol.Task) {
 	b.result.Changed = true
 	b.raised = append(b.raised, task.Workstream)

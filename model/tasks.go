@@ -17,7 +17,10 @@ func (b *brain) newTask(workstream string) protocol.Task {
 func (b *brain) addTask(task protocol.Task) {
 	b.Tasks = append(b.Tasks, task)
 	b.subject = &b.Tasks[len(b.Tasks)-1]
-	b.touch(b.subject)
+	b.result.Changed = true
+	if b.generationOf(task.Workstream) == 0 { // B2
+		b.touch(b.subject)
+	}
 }
 
 // release moves a task to a state in which nobody holds it.

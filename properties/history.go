@@ -65,7 +65,7 @@ var soundFacts = Invariant{ID: "sound-facts", Rules: rules("B1 B3"), Needs: prot
 }
 
 var workstreamGenerations = Invariant{ID: "workstream-generations", Rules: rules("B2"), Needs: protocol.HasBrain,
-	Promise: "A workstream's generation rises by one when its tasks change, and only then.",
+	Promise: "A workstream's generation rises by one with its first task and when a task that it has changes, and only then.",
 	Premise: "The Brain changes while it has a task.",
 	step: func(c *Checker) {
 		if !c.brainChanged {
@@ -75,7 +75,7 @@ var workstreamGenerations = Invariant{ID: "workstream-generations", Rules: rules
 		for _, workstream := range c.After.Workstreams {
 			want := generationOf(c.Before, workstream.ID)
 			if slices.ContainsFunc(c.changedTasks, func(task change[protocol.Task]) bool {
-				return task.after.Workstream == workstream.ID && raisesGeneration(task)
+				return task.after.Workstream == workstream.ID && (want == 0 || raisesGeneration(task))
 			}) {
 				want++
 			}
@@ -91,10 +91,10 @@ var workstreamGenerations = Invariant{ID: "workstream-generations", Rules: rules
 	},
 }
 
-// raisesGeneration reports whether the change to a task is more than a renewal or a checkpoint.
+// raisesGeneration reports whether the change to a task is more than its creation, a renewal or a checkpoint.
 func raisesGeneration(task change[protocol.Task]) bool {
 	if task.before == nil {
-		return true
+		return false
 	}
 	renewed := *task.before
 	renewed.ExpiresAt, renewed.Checkpoint = task.after.ExpiresAt, task.after.Checkpoint

@@ -56,11 +56,11 @@ func All(form Form) (all []Invariant) {
 		pairSelection, pairExecution, commitBarrier, barrierExecution, recoveryFirst, priorityOrder, noIdlePoll,
 		noQueueResurrection, resultFence, resultKept, executeFence, expirySweep, leaseTerms,
 		terminalFinal, invalidNeverRuns, consistentRows, atMostOneEffect, queueDrains,
-		generationGuard, noTaskResurrection, exactRecovery, oneHolder, bestReadyTask, blocksFollowGuards, acyclicTasks,
+		generationGuard, noTaskResurrection, exactRecovery, oneHolder, bestReadyTask, honestWaiting, blocksFollowGuards, acyclicTasks,
 		definitionsStand, soundFacts, workstreamGenerations, chainIntegrity,
 		deposedWriter, orderlyHandover, honestHealth, honestDurability, safeRestore,
 		heartbeatNoAuthority, endedFinal, heartbeatTerms, capacity,
-		reportsReceipt, joinOrder, safeRetry, causalSubmission, checkedBeforeInsert, finishOrder,
+		reportsReceipt, joinOrder, safeRetry, causalSubmission, checkedBeforeInsert, finishOrder, finishOutlastsProducers, abandonedTaskReturns,
 		refusalChangesNothing, atomicOperation, noCrash, agreement, expectations,
 	} {
 		if invariant, has := invariant.in(form); has {

@@ -30,6 +30,10 @@ type Session struct {
 	Refused   string // The job that it reported as having none, for good.
 	Files     fs.FS  // What a worker has for /brain.
 
+	Began         protocol.Time   // When the call was made.
+	Leased        []protocol.Task // The tasks that were LEASED then.
+	ClockWentBack bool            // Whether a transaction meanwhile read an earlier time than the one before it.
+
 	Capabilities protocol.Set // What an agent was told to join with.
 }
 
@@ -96,7 +100,7 @@ func (c *Checker) jobsSent(calls []Call) (jobs []sent) {
 	return jobs
 }
 
-// moves names what a client did, in order, without its waits and retries.
+// moves names what a client did, in order, without its waits and retries, or the recovery that may come before a claim (C4).
 func (s *session) moves() (moves []string) {
 	jobs := s.jobs
 	for i, call := range s.Calls {
@@ -108,7 +112,11 @@ func (s *session) moves() (moves []string) {
 			if len(jobs) == 0 || jobs[0].call != i {
 				continue
 			}
-			move, jobs = jobs[0].name.String(), jobs[1:]
+			name := jobs[0].name
+			move, jobs = name.String(), jobs[1:]
+			if name == protocol.CmdRecoverStale && (len(jobs) == 0 || jobs[0].name == protocol.CmdRecoverStale || jobs[0].name == protocol.CmdClaim) {
+				continue
+			}
 		case *protocol.ReadHealth, *protocol.ReadFabric:
 			moves = append(moves, move)
 			continue

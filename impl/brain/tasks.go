@@ -42,12 +42,16 @@ func (c *command) newTask(workstream string) (*task, refusal) {
 	return t, c.knownFacts(c.Guards)
 }
 
+// addTask raises only a workstream that had no task. A new task changes nothing that a commit
+// rests on, and if it made commits stale, a steady producer would keep every agent from finishing (B2).
 func (c *command) addTask(t *task) {
-	c.change(t)
+	c.saveTask(t)
+	if c.generationOf(t.workstream) == 0 {
+		c.raise(t.workstream)
+	}
 	for id := range c.DependsOn.All() {
 		c.link(taskDependents, id, t.id)
 	}
-	c.reportTask(t)
 }
 
 func (c *command) ensureTask() refusal {
@@ -63,6 +67,7 @@ func (c *command) ensureTask() refusal {
 		return refused
 	}
 	c.addTask(t)
+	c.reportTask(t)
 	return nil
 }
 
@@ -90,6 +95,7 @@ func (c *command) delegateTask() refusal {
 	parent.waiting++
 	c.change(parent)
 	c.link(taskDependents, child.id, parent.id)
+	c.reportTask(child)
 	return nil
 }
 

@@ -117,19 +117,30 @@ func (c *Client) Join(ctx context.Context, who Identity) (*Agent, error) {
 	if fabric, err := c.Transport.Fabric(ctx); err == nil {
 		a.Fabric = &fabric
 	}
-	return a, a.Claim(ctx)
+	return a, a.askForWork(ctx, a.Status == nil || a.Status.Expired > 0)
 }
 
 // Resume carries on a session that Join began. It makes no call.
 func (c *Client) Resume(session Session) *Agent { return &Agent{Session: session, client: c} }
 
-// Claim sets Task to the best ready task, or to nil if there is none. An agent
-// that already holds a task keeps it, with a renewed lease.
-func (a *Agent) Claim(ctx context.Context) error {
+// Claim sets Task to the best ready task. If there is none, it sets Task to nil and fills Waiting.
+// An agent that already holds a task keeps it, with a renewed lease.
+//
+// It submits recover-stale first, so that the task of an agent that has died is among those that it may get.
+func (a *Agent) Claim(ctx context.Context) error { return a.askForWork(ctx, true) }
+
+// askForWork is Claim for a caller that may just have learnt that no task lease has expired, and so can save a job.
+func (a *Agent) askForWork(ctx context.Context, mayHaveExpired bool) error {
+	if mayHaveExpired { // C4
+		if err := a.recoverStale(ctx); err != nil {
+			return err
+		}
+	}
 	err := a.claim(ctx)
 	if codeOf(err) == protocol.CodeAgentHoldsTask {
 		// Only the bridge's clock can say whether that lease is still active.
 		if _, err = a.renew(ctx, a.LeaseSeconds); leaseLost(err) {
+			a.hold(protocol.Result{})
 			if err = a.recoverStale(ctx); err == nil {
 				err = a.claim(ctx)
 			}
@@ -200,6 +211,7 @@ func leaseLost(err error) bool {
 // recoverIfLost returns err, after dealing with a lost lease if that is what it reports.
 func (a *Agent) recoverIfLost(ctx context.Context, err error) error {
 	if leaseLost(err) {
+		a.hold(protocol.Result{})
 		if failed := a.recoverStale(ctx); failed != nil {
 			return errors.Join(err, failed)
 		}
@@ -208,7 +220,6 @@ func (a *Agent) recoverIfLost(ctx context.Context, err error) error {
 }
 
 func (a *Agent) recoverStale(ctx context.Context) error {
-	a.hold(protocol.Result{})
 	if _, err := a.client.Submit(ctx, "recover-stale"); err != nil {
 		return fmt.Errorf("recover-stale: %w", err)
 	}

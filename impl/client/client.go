@@ -40,7 +40,7 @@ type Transport interface {
 // concurrent use, and its fields must not change after the first call.
 type Client struct {
 	Transport Transport
-	Priority  protocol.Priority // Of its jobs. Commits go in one higher.
+	Priority  protocol.Priority // Of its jobs. Commits, and the read of the generation before one, go in one higher.
 	Timeout   int               // Seconds that a command may run, 1 to 120. The default is 60.
 	Attempts  int               // Tries of a call that gets no reply. The default, 12, spans about 20 s.
 	LongPoll  time.Duration     // How long one request waits for a job. The default is 30 s.

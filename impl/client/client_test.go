@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -113,8 +114,8 @@ func TestJoinStopsWithoutAnExecutor(t *testing.T) {
 func TestFinishRetriesStaleCommits(t *testing.T) {
 	w, _, agent := joined(t)
 	w.before["commit"] = func() {
-		w.addTask("x")
-		w.before["commit"] = func() { w.addTask("y") }
+		w.editTask("x")
+		w.before["commit"] = func() { w.editTask("y") }
 	}
 	evidence, _ := client.Hash("log", strings.NewReader("abc"))
 	receipt, err := agent.Finish(t.Context(), "done", evidence)
@@ -126,6 +127,32 @@ func TestFinishRetriesStaleCommits(t *testing.T) {
 	job, _ := w.bridge.Job(receipt.JobID)
 	if !strings.Contains(job.Payload, "sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad log") {
 		t.Errorf("no evidence in %s", job.Payload)
+	}
+}
+
+func TestFinishGoesAheadOfProducers(t *testing.T) {
+	w, _, agent := joined(t)
+	for i := range 20 {
+		w.must(w.bridge.Enqueue(protocol.Enqueue{ID: fmt.Sprint("backlog", i), Op: protocol.OpBrain,
+			Payload: fmt.Sprintf(`{"args":["ensure-task","t%d","--workstream","ws","--success","s","--value","0"],"timeout":9}`, i)}))
+	}
+	w.before["commit"] = func() { w.addTask("x") }
+	receipt, err := agent.Finish(t.Context(), "done")
+	w.must(err)
+	// Before the commit come three tasks, a registration and a claim, and nothing of the backlog.
+	if agent.StaleCommits != 0 || receipt.Result.Generation != 6 {
+		t.Errorf("committed at generation %d, after %d stale commits", receipt.Result.Generation, agent.StaleCommits)
+	}
+}
+
+func TestAFinishThatRunsOutOfTimeBlamesTheStaleCommits(t *testing.T) {
+	w, _, agent := joined(t)
+	w.before["commit"] = func() {
+		w.editTask("x")
+		w.before["commit"] = func() { w.editTask("y"); w.stalled = true }
+	}
+	if _, err := agent.Finish(t.Context(), "done"); !errors.As(err, new(*client.PendingError)) || !strings.Contains(err.Error(), "made 2 commits stale") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -144,10 +171,10 @@ func TestClaimFindsTheTaskInHand(t *testing.T) {
 	w, _, agent := joined(t)
 	agent.Task = nil
 	w.must(agent.Claim(t.Context()))
-	w.expect("claim renew-lease RUNNING")
-	w.now = w.now.Add(time.Hour)
+	w.expect("recover-stale claim renew-lease RUNNING")
+	w.before["claim"] = func() { w.now = w.now.Add(time.Hour) }
 	w.must(agent.Claim(t.Context()))
-	w.expect("claim renew-lease recover-stale claim RUNNING")
+	w.expect("recover-stale claim renew-lease recover-stale claim RUNNING")
 	if agent.Task.ID != "a" || agent.Task.LeaseGeneration != 2 {
 		t.Errorf("holds %+v", agent.Task)
 	}
@@ -163,7 +190,7 @@ func TestAPendingCommitIsAwaitedNotRepeated(t *testing.T) {
 	w.stalled = false
 	_, err := c.Resume(agent.Session).Finish(t.Context(), "done")
 	w.must(err)
-	w.expect("verify-chain verify-claim-graph claim RUNNING")
+	w.expect("verify-chain verify-claim-graph recover-stale claim RUNNING")
 }
 
 func TestAKilledFinishIsResumedFromItsSavedSession(t *testing.T) {
@@ -176,14 +203,14 @@ func TestAKilledFinishIsResumedFromItsSavedSession(t *testing.T) {
 
 	var saved client.Session
 	agent.Save = func(s client.Session) error { saved = s; return nil }
-	w.before["commit"] = func() { w.addTask("x") }
+	w.before["commit"] = func() { w.editTask("x") }
 	first, err := agent.Finish(t.Context(), "done")
 	w.must(err)
 	w.calls = nil
 	resumed := c.Resume(saved)
 	again, err := resumed.Finish(t.Context(), "done")
 	w.must(err)
-	w.expect("verify-chain verify-claim-graph claim renew-lease RUNNING")
+	w.expect("verify-chain verify-claim-graph recover-stale claim renew-lease RUNNING")
 	if again.JobID != first.JobID || resumed.Task.ID != "b" {
 		t.Errorf("settled %s, not %s, and holds %+v", again.JobID, first.JobID, resumed.Task)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -44,6 +45,9 @@ const (
 	firstStaleWindow   = 40 * time.Millisecond
 	longestStaleWindow = 4 * time.Second
 
+	// A renewal that is too short to move the expiry is the cheapest read of the generation.
+	readingSeconds = 1
+
 	// verifyBudget is how many events a commit costs in verification, on average.
 	verifyBudget = 64
 )
@@ -64,6 +68,7 @@ func (a *Agent) Finish(ctx context.Context, result string, evidence ...Evidence)
 	if a.Task == nil {
 		return protocol.Receipt{}, ErrNoTask
 	}
+	resumed := a.Commit != "" // The receipt may then be old, and so may its count of expired leases.
 	receipt, err := a.commit(ctx, result, evidence)
 	if err != nil {
 		return protocol.Receipt{}, a.recoverIfLost(ctx, err)
@@ -78,7 +83,7 @@ func (a *Agent) Finish(ctx context.Context, result string, evidence ...Evidence)
 		err = a.client.verify(ctx)
 	}
 	if err == nil {
-		err = a.Claim(ctx)
+		err = a.askForWork(ctx, resumed || done.ExpiredLeases > 0)
 	}
 	if err != nil {
 		return receipt, fmt.Errorf("task %q is committed, but then: %w", task, err)
@@ -111,9 +116,8 @@ func (a *Agent) commit(ctx context.Context, result string, evidence []Evidence) 
 			}
 		}
 		if stale != 1 {
-			// A renewal that is too short to move the expiry is the cheapest read of the generation.
-			if generation, err = a.renew(ctx, 1); err != nil {
-				return protocol.Receipt{}, err
+			if generation, err = a.renew(ctx, readingSeconds); err != nil {
+				return protocol.Receipt{}, fmt.Errorf("%s: %w", notCommitted(stale), err)
 			}
 		}
 		receipt, err := a.client.submit(ctx, a.leaseArgs("commit", "--expected-workstream-generation",
@@ -128,6 +132,21 @@ func (a *Agent) commit(ctx context.Context, result string, evidence []Evidence) 
 		a.StaleCommits++
 		generation = receipt.Result.WorkstreamGeneration
 	}
+}
+
+// notCommitted keeps an error in reading the generation from hiding that the commit is what failed.
+func notCommitted(stale int) string {
+	if stale == 0 {
+		return "not committed, since the workstream's generation could not be read"
+	}
+	return fmt.Sprintf("not committed: changes to other tasks of the workstream made %d commits stale, and then its generation could not be read", stale)
+}
+
+// goesAhead reports whether a command is a commit, or the read of the generation that comes before one.
+// Other renewals wait their turn, since agents that renewed in a loop would otherwise keep all other jobs waiting.
+func goesAhead(command protocol.Command, args []string) bool {
+	return command == protocol.CmdCommit ||
+		command == protocol.CmdRenewLease && slices.Equal(args[max(0, len(args)-2):], []string{"--seconds", strconv.Itoa(readingSeconds)})
 }
 
 func (a *Agent) noteCommit(id string) error {

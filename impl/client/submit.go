@@ -95,7 +95,7 @@ func (c *Client) prepare(ctx context.Context, args []string) (protocol.Enqueue, 
 	if len(args) > 0 {
 		command = dispatch.CommandNamed(args[0])
 	}
-	if command == protocol.CmdCommit {
+	if goesAhead(command, args) {
 		// A commit goes stale while it waits. Ahead of the line, only the round trip counts, not the queue's length.
 		job.Priority++
 	}

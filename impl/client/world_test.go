@@ -102,6 +102,14 @@ func (w *world) addTask(id string) {
 	w.step()
 }
 
+// editTask gives task b a new context in the same way, which raises the workstream's generation.
+func (w *world) editTask(context string) {
+	w.must(w.bridge.Qualify(protocol.Qualify{Command: protocol.CmdSupersedeTaskContext, Evidence: "e"}))
+	w.must(w.bridge.Enqueue(protocol.Enqueue{ID: "edit-" + context, Priority: 100, Op: protocol.OpBrain,
+		Payload: `{"args":["supersede-task-context","b","--context","` + context + `"],"timeout":9}`}))
+	w.step()
+}
+
 func (w *world) Health(context.Context) (protocol.Health, error) {
 	w.calls = append(w.calls, "health")
 	return w.bridge.Health()

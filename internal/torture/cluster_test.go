@@ -61,7 +61,7 @@ type process struct {
 }
 
 // launch starts a process. The caller must call its wait.
-func launch(t *testing.T, cmd *exec.Cmd) *process {
+func launch(t testing.TB, cmd *exec.Cmd) *process {
 	p := &process{cmd: cmd, gone: make(chan struct{})}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // Even a test that times out leaves no process.
 	must(t, cmd.Start())
@@ -70,7 +70,7 @@ func launch(t *testing.T, cmd *exec.Cmd) *process {
 }
 
 // wait fails the test on an exit that nobody asked for.
-func (p *process) wait(t *testing.T) {
+func (p *process) wait(t testing.TB) {
 	defer close(p.gone)
 	if err := p.cmd.Wait(); !p.doomed.Load() {
 		t.Errorf("%v ended by itself: %v", p.cmd.Args, err)
@@ -78,7 +78,7 @@ func (p *process) wait(t *testing.T) {
 }
 
 // serve returns once the server listens. An error in its log fails the test.
-func serve(t *testing.T, db string, flags ...string) *process {
+func serve(t testing.TB, db string, flags ...string) *process {
 	program, err := buildBridge()
 	must(t, err)
 	cmd := exec.Command(program, append([]string{"serve", "--json", "--db", db, "--listen", "127.0.0.1:0"}, flags...)...)

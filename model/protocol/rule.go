@@ -51,6 +51,7 @@ var Rules = []Rule{
 	{"B3", "The generation guard", Mixed},
 	{"B4", "Which task a claim gets", Chosen},
 	{"B5", "Task leases", Mixed},
+	{"B6", "What tasks wait for", Chosen},
 	{"A1", "Authority", Mixed},
 	{"A2", "The health report", Mixed},
 	{"A3", "A dead executor is never healthy", Mixed},

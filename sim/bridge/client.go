@@ -16,6 +16,8 @@ import (
 var clientOperations = []operation{
 	{action: &Submit{}, needs: protocol.HasClient, role: "client", calls: 6, moves: []move{
 		{strict: (*Generator).stallUnderClient, weights: weights{agents: 2}},
+		{strict: (*Generator).addTaskUnderFinish, weights: weights{agents: 3}},
+		{strict: (*Generator).abandonTask, weights: weights{agents: 3}},
 		{strict: (*Generator).useClient, weights: weights{inputs: 1, agents: 24}},
 	}},
 	{action: &Join{}, needs: protocol.HasClient, calls: 28},
@@ -129,6 +131,31 @@ func (g *Generator) stallUnderClient() {
 		g.w.Apply(scenarios.Step{Actor: "staller", Action: &Work{Poll{Worker: "staller"}}, Fault: crash})
 		g.schedule.Resume(actor)
 	}
+}
+
+// addTaskUnderFinish has a producer add a task when an agent has read the generation, but not yet sent its commit.
+func (g *Generator) addTaskUnderFinish() {
+	actor := g.schedule.Idle("x", "y")
+	if agent := g.w.Agent(actor); agent == nil || agent.Task == nil || g.w.IsPaused(actor) {
+		g.useClient()
+		return
+	}
+	g.w.Apply(scenarios.Step{Actor: actor, Action: &Finish{}, Pause: scenarios.Pause{Set: true, After: 4 + g.IntN(3)}})
+	g.do(g.asRunner(), &Run{g.command(protocol.CmdEnsureTask)})
+	g.schedule.Resume(actor)
+}
+
+// abandonTask has an agent take a task for a second and do no more. Then another agent goes on with its work.
+func (g *Generator) abandonTask() {
+	for _, args := range [][]string{
+		{"register-agent", "gone", "--workstream", "w", "--role", "r", "--type", "CHAT", "--capabilities", `["go","sql"]`},
+		g.command(protocol.CmdEnsureTask),
+		{"claim", "--agent", "gone", "--lease-seconds", "1"},
+	} {
+		g.do(g.asRunner(), &Run{args})
+	}
+	g.schedule.Propose(scenarios.JumpBy(1))
+	g.useClient()
 }
 
 func (g *Generator) useClient() {

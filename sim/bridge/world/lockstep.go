@@ -64,6 +64,7 @@ func (p *Process) judge(reply *protocol.Reply) {
 	if !p.unjudged || w.repliesOnly {
 		return
 	}
+	w.noteTime(p.at)
 	step := properties.Step{Before: &w.judged, After: w.State(), Now: p.at, Op: p.op, Reply: reply, ChangedEarlier: p.changed}
 	if p.followed == nil {
 		w.report(w.Checker.Check(step))

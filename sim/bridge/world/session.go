@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing/fstest"
 	"time"
@@ -23,18 +24,28 @@ type Session struct {
 	Receipt protocol.Receipt // What the call returned, if anything.
 	Claims  bool             // Whether the reply should name the task that the agent is left with.
 
-	process  *Process
-	restores int // As the session began.
+	process           *Process
+	restores, rewinds int // As the session began.
 }
 
 func (p *Process) newSession(judged properties.Session) *Session {
-	return &Session{Session: judged, process: p, restores: p.World.restores}
+	p.World.noteTime(p.Time())
+	return &Session{Session: judged, process: p, restores: p.World.restores, rewinds: p.World.rewinds}
+}
+
+// noteTime counts a reading of the clock that is earlier than the one before.
+func (w *World) noteTime(now protocol.Time) {
+	if now < w.lastRead {
+		w.rewinds++
+	}
+	w.lastRead = now
 }
 
 func (s *Session) judge(err error) {
 	p, w := s.process, s.process.World
 	if w.Failure == nil {
 		s.Succeeded, s.Cut, s.Restored = err == nil, p.Dead() || p.waits > maxWaits, s.restores != w.restores
+		s.ClockWentBack = s.rewinds != w.rewinds
 		w.report(w.Checker.CheckSession(&s.Session, w.State()))
 	}
 }
@@ -63,6 +74,8 @@ func (p *Process) RunClient(call func(context.Context, *Session) error) (reply p
 		p.client = &client.Client{NewID: p.NewJobID, Sleep: p.sleep, Rand: rand.New(rand.NewPCG(1, 1))}
 	}
 	s := p.newSession(properties.Session{Kind: properties.SessionKind(p.Step.Action.Verb())})
+	s.Began = p.Time()
+	s.Leased = slices.DeleteFunc(slices.Clone(p.State().Tasks), func(task protocol.Task) bool { return task.State != protocol.TaskLeased })
 	s.Client, p.client.Transport, p.client.Timeout = p.client, s, 0
 	if p.agent != nil {
 		s.Agent = p.client.Resume(p.agent.Session)

@@ -55,6 +55,8 @@ type history struct {
 	leases   []protocol.Fence // As each poll gave them.
 	replica  bool             // Whether the latest saved state is a replica that can be restored.
 	restores int              // Counts them, over all runs.
+	rewinds  int              // Counts the times that the clock was seen to have gone back, over all runs.
+	lastRead protocol.Time
 }
 
 // saved is what Save keeps beside the database.
