@@ -130,12 +130,13 @@ func (p *printer) failures(property Property, group []Failure) {
 }
 
 func (p *printer) frames(frames []Frame) {
-	actorWidth, stepWidth := 0, 3
+	actorWidth, stepWidth, timeWidth := 0, 3, 0
 	for _, frame := range frames {
 		actorWidth = max(actorWidth, min(24, utf8.RuneCountInString(frame.Actor)))
 		stepWidth = max(stepWidth, len(fmt.Sprint(frame.Step)))
+		timeWidth = max(timeWidth, len(frame.At.timeOfDay()))
 	}
-	indent := strings.Repeat(" ", stepWidth+len("  12:00:00  ")+actorWidth+2)
+	indent := strings.Repeat(" ", stepWidth+2+timeWidth+2+actorWidth+2)
 	for i, frame := range frames {
 		step := ""
 		if frame.Step > 0 && (i == 0 || frames[i-1].Step != frame.Step) {
@@ -156,7 +157,7 @@ func (p *printer) frames(frames []Frame) {
 		if frame.Model != "" {
 			text += "    <- the model says: " + frame.Model
 		}
-		p.line("%*s  %s  %-*s  %s", stepWidth, step, frame.At.timeOfDay(), actorWidth, frame.Actor, text)
+		p.line("%*s  %-*s  %-*s  %s", stepWidth, step, timeWidth, frame.At.timeOfDay(), actorWidth, frame.Actor, text)
 		for _, detail := range frame.Detail {
 			p.block(indent+"  ", detail)
 		}

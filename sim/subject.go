@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -9,6 +10,9 @@ import (
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/engine"
+	"bridgecheck/sim/goqueue"
+	"bridgecheck/sim/goqueue/worker"
+	"bridgecheck/sim/leasequeue"
 	"bridgecheck/sim/sqlinvariants"
 	"bridgecheck/sim/target"
 )
@@ -20,17 +24,35 @@ type Subject struct {
 
 	// Target is another program's transport, to check in place of impl.
 	Target *target.Program
+	// Go is a Go queue, to check against the promises of any queue with leases. It comes from goqueue.Build.
+	Go     *goqueue.Program
 	Flags  []string // How a command line names it, such as --val FILE.
 	Strict bool     // Whether to hold it to our choices, and to the model.
 }
 
 // Grammar reads the subject's scenarios.
-func (s Subject) Grammar() *scenarios.Grammar { return protocolSuite{Subject: s}.Describe().Grammar }
+func (s Subject) Grammar() *scenarios.Grammar {
+	if s.Go != nil {
+		return leasequeue.Grammar
+	}
+	return protocolSuite{Subject: s}.Describe().Grammar
+}
+
+// Close deletes what was compiled for the subject.
+func (s Subject) Close() {
+	if s.Go != nil {
+		_ = s.Go.Close() // At worst, a temporary folder stays.
+	}
+}
 
 // Probe returns what keeps the subject from being checked, so that this is told from a subject that is wrong.
 func (s Subject) Probe() error {
 	suite, err := s.suite()
 	if err != nil || s.Target == nil && s.Invariants == "" {
+		return err
+	}
+	if compiled, is := suite.(worker.Suite); is {
+		_, err := compiled.Try(context.Background())
 		return err
 	}
 	simulation, err := suite.Open()
@@ -41,6 +63,10 @@ func (s Subject) Probe() error {
 }
 
 func (s Subject) suite() (engine.Suite, error) {
+	if s.Go != nil {
+		own, err := s.ownInvariants(s.Go.BuiltIn())
+		return s.Go.Suite(reports.Run{Only: s.Only, Revision: revisionOf(own)}, s.replayFlags(), own), err
+	}
 	suite := protocolSuite{Subject: s}
 	own, err := s.ownInvariants(suite.builtIn())
 	suite.Own = own

@@ -29,10 +29,12 @@ func (c *checkCmd) Run(s *session) (err error) {
 		First: (*uint64)(c.Seed), Shard: c.Shard.index, Shards: c.Shard.count,
 		KeepGoing: c.KeepGoing, SeedsOnly: c.SeedsOnly, Out: c.Out,
 	}
-	if options.Subject, err = c.resolve(); err != nil {
+	err = errors.Join(positive("--seeds", c.Seeds, &options.Seeds), positive("--duration", c.Duration, &options.Duration), jobs(c.Jobs, &options.Jobs))
+	if err != nil {
 		return err
 	}
-	err = errors.Join(positive("--seeds", c.Seeds, &options.Seeds), positive("--duration", c.Duration, &options.Duration), jobs(c.Jobs, &options.Jobs))
+	options.Subject, err = c.resolve(s.ctx)
+	defer options.Close()
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ type cli struct {
 	Explore exploreCmd `cmd:"" help:"Check every interleaving within small bounds, on the model and on SQLite."`
 	Report  reportCmd  `cmd:"" help:"Merge the records of shards into one report."`
 	Audit   auditCmd   `cmd:"" help:"Check a real queue, and explain why its jobs wait."`
-	Adapter adapterCmd `cmd:"" help:"Print an adapter to fill in, for checking a Val Town val."`
+	Adapter adapterCmd `cmd:"" help:"Print an adapter to fill in, for checking a Val Town val or a Go queue."`
 	Cache   cacheCmd   `cmd:"" help:"Download a val's remote imports, so that a check needs no network."`
 }
 

@@ -26,7 +26,9 @@ func (*replayCmd) Help() string {
 
 func (c *replayCmd) Run(s *session) (err error) {
 	replay := sim.Replay{Out: c.Out, Shrinking: new(shrinkingMeter).showShrinking}
-	if replay.Subject, err = c.resolve(); err != nil {
+	replay.Subject, err = c.resolve(s.ctx)
+	defer replay.Close()
+	if err != nil {
 		return err
 	}
 	for _, what := range c.What {

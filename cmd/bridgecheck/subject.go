@@ -1,12 +1,15 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"bridgecheck/reports"
 	"bridgecheck/sim"
+	"bridgecheck/sim/goqueue"
 	"bridgecheck/sim/target"
 	"bridgecheck/sim/valtown"
 )
@@ -15,6 +18,7 @@ import (
 type subject struct {
 	Val    *string `xor:"subject" placeholder:"FILE" help:"Check a Val Town val, under Deno, in place of the built-in bridge."`
 	Target *string `xor:"subject" placeholder:"CMD" help:"Check a program that speaks JSON lines, in place of the built-in bridge."`
+	Go     *string `xor:"subject" placeholder:"DIR" help:"Check a Go job queue on SQLite, through the adapter in this folder."`
 	Strict bool    `help:"Hold the val or target to our choices and the model, as well as the given rules."`
 	invariantsFile
 	Only []string `placeholder:"INVARIANT" help:"Check only these invariants."`
@@ -35,7 +39,8 @@ func (f invariantsFile) path() (string, error) {
 	return *f.Invariants, nil
 }
 
-func (s subject) resolve() (resolved sim.Subject, err error) {
+// resolve makes the subject ready to run. The caller must Close it, even after an error.
+func (s subject) resolve(ctx context.Context) (resolved sim.Subject, err error) {
 	resolved = sim.Subject{Only: s.Only, Strict: s.Strict}
 	if resolved.Invariants, err = s.path(); err != nil {
 		return resolved, err
@@ -51,19 +56,31 @@ func (s subject) resolve() (resolved sim.Subject, err error) {
 	case s.Target != nil:
 		resolved.Target, resolved.Flags = target.Shell(*s.Target), []string{"--target", *s.Target}
 	case s.Strict:
-		return resolved, errors.New("--strict goes with --val or --target; the built-in bridge is always held to every rule")
+		return resolved, errors.New("--strict goes with --val or --target; the built-in bridge and a Go queue are always held to every rule")
+	case s.Go != nil:
+		fmt.Fprintln(os.Stderr, "compiling the adapter, which takes a minute or so the first time")
+		if resolved.Go, err = goqueue.Build(ctx, *s.Go); err != nil {
+			return resolved, fmt.Errorf("--go: %w", err)
+		}
+		resolved.Flags = []string{"--go", *s.Go}
 	}
 	return resolved, resolved.Probe()
 }
 
-type adapterCmd struct{}
+type adapterCmd struct {
+	Go bool `help:"Print the adapter for a Go queue."`
+}
 
 func (*adapterCmd) Help() string {
 	return "Example: bridgecheck adapter > adapter.ts"
 }
 
-func (*adapterCmd) Run(s *session) error {
+func (c *adapterCmd) Run(s *session) error {
 	s.verdict = reports.Pass
-	_, err := fmt.Print(valtown.Adapter)
+	template := valtown.Adapter
+	if c.Go {
+		template = goqueue.Template
+	}
+	_, err := fmt.Print(template)
 	return err
 }

@@ -35,6 +35,7 @@ type seedRange struct {
 type response struct {
 	Record  *reports.Run
 	Results []result // Of each run that failed, was traced or came from a script.
+	Retire  bool     // The code under test has left so many goroutines behind that the worker should be replaced.
 
 	Seed uint64
 	Step *line

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -32,19 +33,34 @@ type process struct {
 	stdin     io.Closer
 	requests  *gob.Encoder
 	responses *gob.Decoder
-	stderr    head
+	stderr    lastWords
 }
 
 func newProcess(suite Suite) *process { return &process{Description: suite.Describe(), suite: suite} }
 
-// head keeps the start of what is written to it, which is where a dying process says why.
-type head struct{ text bytes.Buffer }
+// lastWords keeps what a dying process says. The code under test may have logged any amount before that.
+type lastWords struct{ text bytes.Buffer }
 
-func (h *head) Write(data []byte) (int, error) {
-	if h.text.Len() < 1<<16 {
-		h.text.Write(data)
+// deathMark starts the line on which Go or the watchdog says why a process ends.
+var deathMark = regexp.MustCompile(`(?m)^(panic: |fatal error: |runtime: |` + hangMessage + `)`)
+
+func (w *lastWords) Write(data []byte) (int, error) {
+	const kept = 1 << 16
+	if w.text.Len() < 2*kept {
+		w.text.Write(data)
+	}
+	if text := w.text.Bytes(); len(text) >= 2*kept {
+		w.text.Next(min(deathAt(text), len(text)-kept))
 	}
 	return len(data), nil
+}
+
+// deathAt returns where the cause of death starts. With no mark, it is the last line, as log.Fatal leaves it.
+func deathAt(text []byte) int {
+	if mark := deathMark.FindIndex(text); mark != nil {
+		return mark[0]
+	}
+	return bytes.LastIndexByte(bytes.TrimRight(text, " \r\n"), '\n') + 1
 }
 
 // start starts a worker, which is killed when ctx ends.
@@ -98,6 +114,9 @@ func (p *process) ask(ctx context.Context, req request) (*response, error) {
 			break
 		}
 		if r.Step == nil {
+			if r.Retire {
+				p.stop()
+			}
 			return &r, nil
 		}
 		if r.Seed != last.Seed {
@@ -117,7 +136,7 @@ func (p *process) ask(ctx context.Context, req request) (*response, error) {
 }
 
 func (p *process) causeOfDeath() *Failure {
-	stderr := p.stderr.text.String()
+	stderr := p.stderr.text.String()[deathAt(p.stderr.text.Bytes()):]
 	cause, _, _ := strings.Cut(strings.TrimSpace(stderr), "\n")
 	if cause == hangMessage {
 		return &Failure{Invariant: NoCrash, Fatality: Hung, Message: "the step hangs" + PlaceIn(p.Source, stderr)}

@@ -42,6 +42,9 @@ func ServeIfWorker(preparations ...func()) {
 	os.Exit(0)
 }
 
+// maxGoroutines bounds the memory of a worker whose runs each leave some behind.
+const maxGoroutines = 2000
+
 type worker struct {
 	Description
 	simulation Simulation
@@ -107,6 +110,7 @@ func (w *worker) respond(req *request) error {
 	}
 	runtime.Gosched() // If a goroutine of the last step is fatal, that step gets the blame.
 	w.dog.wait(0)
+	answer.Retire = runtime.NumGoroutine() > maxGoroutines
 	return w.responses.Encode(answer)
 }
 

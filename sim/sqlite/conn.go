@@ -51,17 +51,10 @@ func (m *Machine) Open(path string) (*Conn, error) {
 	owners.Store(c.db, c)
 	// It is set once and for all, because setting it makes SQLite compile every statement again.
 	err = c.Check(sqlite3.Xsqlite3_set_authorizer(c.tls, c.db, callback(authorize), c.db))
-	if err = errors.Join(err, c.define("random", 0, callback(random)), c.define("randomblob", 1, callback(randomBlob))); err != nil {
+	if err = errors.Join(err, c.Check(m.defineRandom(c.tls, c.db))); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
-}
-
-func (c *Conn) define(name string, args int32, function uintptr) error {
-	text := base.Push(c.tls, name)
-	defer base.Pop(c.tls, name)
-	const flags = sqlite3.SQLITE_UTF8 | sqlite3.SQLITE_INNOCUOUS
-	return c.Check(sqlite3.Xsqlite3_create_function_v2(c.tls, c.db, text, args, flags, c.machine.vfs, function, 0, 0, 0))
 }
 
 // Close frees the connection and its guests.

@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
@@ -53,4 +54,17 @@ func (c *Conn) Inspect(q Query) (Rows, error) {
 		return Rows{}, err
 	}
 	return Rows{result.Columns, result.Rows}, nil
+}
+
+// TablesOf runs a query of a user's, and returns the tables that it reads, also through views.
+func (c *Conn) TablesOf(sql string) (tables []string, err error) {
+	rules := inspection
+	rules.Authorize = func(action Action) error {
+		if action.Code == sqlite3.SQLITE_READ && !slices.Contains(tables, action.Name) {
+			tables = append(tables, action.Name)
+		}
+		return onlyRead(action)
+	}
+	_, err = c.NewGuest(rules).Run(Statement{SQL: sql}, true)
+	return tables, err
 }

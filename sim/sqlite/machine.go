@@ -4,6 +4,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"sync"
@@ -94,6 +95,15 @@ func currentTime(_ *libc.TLS, vfs, julianMilliseconds uintptr) int32 {
 func sleep(_ *libc.TLS, _ uintptr, microseconds int32) int32 { return microseconds }
 
 // SQLite's own random() and randomblob() draw on one generator for the whole process, which other machines would disturb.
+
+func (m *Machine) defineRandom(tls *libc.TLS, db uintptr) int32 {
+	define := func(name string, args int32, function uintptr) int32 {
+		text := base.Push(tls, name)
+		defer base.Pop(tls, name)
+		return sqlite3.Xsqlite3_create_function_v2(tls, db, text, args, sqlite3.SQLITE_UTF8|sqlite3.SQLITE_INNOCUOUS, m.vfs, function, 0, 0, 0)
+	}
+	return cmp.Or(define("random", 0, callback(random)), define("randomblob", 1, callback(randomBlob)))
+}
 
 func random(tls *libc.TLS, call uintptr, _ int32, _ uintptr) {
 	sqlite3.Xsqlite3_result_int64(tls, call, int64(owner[Machine](sqlite3.Xsqlite3_user_data(tls, call)).random.Uint64()))

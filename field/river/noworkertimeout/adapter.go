@@ -1,0 +1,16 @@
+// Package noworkertimeout is River with a worker whose Timeout is -1.
+package noworkertimeout
+
+import "bridgecheck/field/riveradapter"
+
+const Lease, Rows = riveradapter.Lease, riveradapter.Rows
+
+// River documents that a job with no timeout is never rescued.
+const LeaseLastsWhileRunning = true
+
+var Waives = map[string]string{
+	"drains":       "a job with no timeout is never rescued, even after a crash",
+	"stale-holder": "no worker ever loses a job, so this cannot be exercised",
+}
+
+var Setup, Start = riveradapter.Setup, riveradapter.Options{WorkerTimeout: -1}.Start

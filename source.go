@@ -1,0 +1,10 @@
+// Package bridgecheck holds this module's own source. The installed program needs it to compile a
+// worker process on a patched Go runtime, inside a user's module and with no checkout at hand.
+package bridgecheck
+
+import "embed"
+
+// Source has every package that a worker process may import.
+//
+//go:embed go.mod go.sum impl model properties reports scenarios sim
+var Source embed.FS
