@@ -7,7 +7,7 @@ import "bridgecheck/model/protocol"
 var deposedWriter = Invariant{ID: "deposed-writer", Rules: rules("A1 L1 L3"), Needs: protocol.HasAuthority,
 	Promise: "Only the current writer is served, and no lease outlives its epoch or transport generation.",
 	Premise: "Another writer polls, or either number rises over a lease.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		if c.exercisedIf(c.poll != nil && c.poll.Writer != c.Before.Writer) && (len(c.changedJobs) > 0 || c.answered(protocol.Empty) || c.answered(protocol.Busy)) {
 			c.fail("a poll for %s was served while the writer is %s", c.poll.Writer, c.Before.Writer)
 		}
@@ -25,7 +25,7 @@ var deposedWriter = Invariant{ID: "deposed-writer", Rules: rules("A1 L1 L3"), Ne
 var orderlyHandover = Invariant{ID: "orderly-handover", Rules: rules("A1"), Needs: protocol.HasAuthority,
 	Promise: "A new writer needs a new epoch and accounted lag; a new mutator needs evidence.",
 	Premise: "An operator asks for another writer.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		was, is := &c.Before.Control, &c.After.Control
 		op, asked := c.Op.(*protocol.SetWriter)
 		c.exercisedIf(asked && op.Writer != was.Writer && !c.answered(protocol.Invalid))
@@ -46,7 +46,7 @@ var orderlyHandover = Invariant{ID: "orderly-handover", Rules: rules("A1"), Need
 var honestHealth = Invariant{ID: "honest-health", Rules: rules("A2 A3"), Needs: protocol.HasAuthority,
 	Promise: "Health is HEALTHY exactly while a sound worker of that writer keeps polling.",
 	Premise: "Health is read.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		if c.poll != nil && c.Reply != nil && !c.answered(protocol.Invalid) {
 			if worker := protocol.Find(c.After.Workers, c.poll.Worker); worker == nil || worker.PolledAt != c.Now {
 				c.fail("the poll of worker %q was not recorded", c.poll.Worker)
@@ -86,7 +86,7 @@ func (c *Checker) workersOf(writer protocol.Writer) protocol.WorkerState {
 var honestDurability = Invariant{ID: "honest-durability", Rules: rules("A4"), Needs: protocol.HasAuthority | protocol.HasReplicas,
 	Promise: "Only a sound replica counts, and lag is never hidden.",
 	Premise: "A replica is verified, or health is read after that.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		if op, ok := c.Op.(*protocol.VerifyReplica); c.exercisedIf(ok && c.Reply != nil) {
 			replica := protocol.Find(c.After.Replicas, op.Name)
 			if replica != nil && (op.Damage != "" || replica.Generation != op.Generation) {
@@ -108,7 +108,7 @@ var honestDurability = Invariant{ID: "honest-durability", Rules: rules("A4"), Ne
 var safeRestore = Invariant{ID: "safe-restore", Rules: rules("A5"), Needs: protocol.HasReplicas,
 	Promise: "A restore fails every unfinished job, and fences off every lost lease.",
 	Premise: "A replica is restored.",
-	step: onOperation(func(c *Checker, op *protocol.Restore) {
+	check: onOperation(func(c *Checker, op *protocol.Restore) {
 		if !c.exercisedIf(c.Reply != nil) {
 			return
 		}

@@ -18,13 +18,13 @@ var (
 var authorityCases = []directCase{
 	{"deposed-writer", strict, "was served", []act{
 		enqueue("a", 0, "status"), do(&protocol.Poll{Worker: "w", Writer: protocol.HostBridge}).or(takes("a"))}},
-	{"deposed-writer", strict, "outlived its epoch", leased(toHost.or(makes("a", protocol.Leased)))},
+	{"deposed-writer", strict, "outlived its epoch", leased(toHost.or(makes(protocol.Leased)))},
 	{"orderly-handover", strict, "from 2 to 2", []act{toHost.or(func(p *player) { p.state.Epoch-- })}},
 	{"honest-health", strict, "are DOWN", []act{
 		poll("w"), wait(60), readHealth.or(func(p *player) { p.step.Reply.Health.ExecutorState = protocol.Healthy })}},
 	{"honest-durability", strict, "misreported as CURRENT", []act{
 		replicate, run(register), readHealth.or(func(p *player) { p.step.Reply.Health.Durability.State = protocol.Current })}},
-	{"safe-restore", strict, "but is READY", []act{enqueue("a", 0, "status"), do(&protocol.Restore{}).or(makes("a", protocol.Ready))}},
+	{"safe-restore", strict, "but is READY", []act{enqueue("a", 0, "status"), do(&protocol.Restore{}).or(makes(protocol.Ready))}},
 
 	{HeartbeatNoAuthority, strict, "changed the queue", leased(do(beat(protocol.Running)).or(setsJob("a", func(j *protocol.Job) { j.ExpiresAt++ })))},
 	{"ended-final", strict, "was ENDED", []act{

@@ -63,7 +63,7 @@ func (p *player) soundly(do func()) {
 	p.pending = pending
 }
 
-func (p *player) apply(op protocol.Op) *protocol.Reply {
+func (p *player) apply(op protocol.Op) {
 	var before protocol.State
 	before.CopyFrom(&p.state)
 	reply := p.model.Step(&p.state, p.step.Now, op)
@@ -78,7 +78,6 @@ func (p *player) apply(op protocol.Op) *protocol.Reply {
 		p.leases = append(p.leases, reply.Lease.Fence)
 	}
 	p.found = append(p.found, operation.Check(p.step)...)
-	return &reply
 }
 
 // fillInText adds what the model leaves out: the text of errors, and the hashes of events.
@@ -234,8 +233,9 @@ func setsJob(id string, edit func(*protocol.Job)) mistake {
 	return func(p *player) { edit(protocol.Find(p.state.Jobs, id)) }
 }
 
-func makes(id string, state protocol.JobState) mistake {
-	return setsJob(id, func(job *protocol.Job) { job.State = state })
+// makes puts the job a in a state.
+func makes(state protocol.JobState) mistake {
+	return setsJob("a", func(job *protocol.Job) { job.State = state })
 }
 
 func setsTask(id string, edit func(*protocol.Task)) mistake {

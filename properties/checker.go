@@ -1,6 +1,7 @@
 package properties
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -29,9 +30,8 @@ type Checker struct {
 	stepFacts
 	session session
 
-	counts                       []Count
-	byID                         map[string]*Count
-	onStep, onSession, onDrained []check
+	counts []Count
+	byID   map[string]*Count
 
 	current *Count // The invariant whose check is running.
 	counted bool   // Whether that check has called exercised.
@@ -47,25 +47,12 @@ type Checker struct {
 	}
 }
 
-type check struct {
-	count *Count
-	judge func(*Checker)
-}
-
 // NewChecker returns a checker that applies the invariants in the order given.
 func NewChecker(invariants []Invariant) *Checker {
 	c := &Checker{counts: make([]Count, len(invariants)), byID: map[string]*Count{}}
 	for i, invariant := range invariants {
-		count := &c.counts[i]
-		count.Invariant, c.byID[invariant.ID] = invariant, count
-		switch {
-		case invariant.step != nil:
-			c.onStep = append(c.onStep, check{count, invariant.step})
-		case invariant.session != nil:
-			c.onSession = append(c.onSession, check{count, func(c *Checker) { count.session(c, &c.session) }})
-		case invariant.drained != nil:
-			c.onDrained = append(c.onDrained, check{count, invariant.drained})
-		}
+		invariant.when = cmp.Or(invariant.when, afterStep)
+		c.counts[i].Invariant, c.byID[invariant.ID] = invariant, &c.counts[i]
 	}
 	return c
 }
@@ -89,14 +76,16 @@ func (c *Checker) CheckDrained(s *protocol.State, open int) []Violation {
 		return nil
 	}
 	c.Step = Step{Before: s, After: s}
-	return c.run(c.onDrained)
+	return c.run(afterDrain)
 }
 
-func (c *Checker) run(checks []check) []Violation {
+func (c *Checker) run(now occasion) []Violation {
 	c.found = c.found[:0]
-	for _, check := range checks {
-		c.current, c.counted = check.count, false
-		check.judge(c)
+	for count := range each(c.counts) {
+		if count.when&now != 0 && count.check != nil {
+			c.current, c.counted = count, false
+			count.check(c)
+		}
 	}
 	return c.found
 }

@@ -11,10 +11,10 @@ import (
 
 // This file holds the invariants of the client library and the executor, which are judged by their sessions.
 
-var reportsReceipt = Invariant{ID: "reports-receipt", Rules: rules("L6 D6"), Needs: protocol.HasClient,
+var reportsReceipt = Invariant{ID: "reports-receipt", Rules: rules("L6 D6"), Needs: protocol.HasClient, when: afterSession,
 	Promise: "The executor reports the receipt, the whole file, or a timeout, and nothing else.",
 	Premise: "The executor reports a job.",
-	session: func(c *Checker, s *session) {
+	check: onSession(func(c *Checker, s *session) {
 		if s.Kind != Working || len(s.Calls) == 0 || s.Calls[0].Reply == nil || s.Calls[0].Reply.Outcome != protocol.Granted {
 			return
 		}
@@ -42,7 +42,7 @@ var reportsReceipt = Invariant{ID: "reports-receipt", Rules: rules("L6 D6"), Nee
 		if report.Failure.Code != want || (report.State == protocol.Complete) != (want == "") {
 			c.fail("the executor reported job %q as %s %s, but it should be %q", lease.JobID, report.State, report.Failure.Code, want)
 		}
-	},
+	}),
 }
 
 // readOutcome returns the code that a read_text job must fail with, if any.
@@ -61,10 +61,10 @@ func readOutcome(files fs.FS, lease protocol.Lease, report *protocol.Finish) pro
 
 var joining = []string{"health", "status", "verify-chain", "verify-claim-graph", "register-agent", "beat", "fabric", "claim"}
 
-var joinOrder = Invariant{ID: "join-order", Rules: rules("C1"), Needs: protocol.HasClient,
+var joinOrder = Invariant{ID: "join-order", Rules: rules("C1"), Needs: protocol.HasClient, when: afterSession,
 	Promise: "Joining takes its steps in order, each after the last has succeeded.",
 	Premise: "An agent joins.",
-	session: func(c *Checker, s *session) {
+	check: onSession(func(c *Checker, s *session) {
 		if !c.exercisedIf(s.Kind == Joining && (len(s.Calls) > 0 || s.Succeeded)) {
 			return
 		}
@@ -86,13 +86,13 @@ var joinOrder = Invariant{ID: "join-order", Rules: rules("C1"), Needs: protocol.
 				c.fail("%s was submitted, though %s had not succeeded", job.name, s.jobs[i-1].name)
 			}
 		}
-	},
+	}),
 }
 
-var safeRetry = Invariant{ID: "safe-retry", Rules: rules("C4"), Needs: protocol.HasClient,
+var safeRetry = Invariant{ID: "safe-retry", Rules: rules("C4"), Needs: protocol.HasClient, when: afterSession,
 	Promise: "Only a job that ended without effect is retried, one that the queue dropped is, and a lost task lease is recovered.",
 	Premise: "A job ends with an unknown outcome, a stale write or a lost task lease.",
-	session: func(c *Checker, s *session) {
+	check: onSession(func(c *Checker, s *session) {
 		for i, job := range s.jobs {
 			lost := (job.code() == protocol.CodeTaskLeaseLost || job.code() == protocol.CodeTaskLeaseExpired) && !job.lostByRestore()
 			dropped := job.end != nil && outcomeUnknown(job.end.Job.Code)
@@ -119,16 +119,15 @@ var safeRetry = Invariant{ID: "safe-retry", Rules: rules("C4"), Needs: protocol.
 				c.fail("the stale commit %q was retried without reconciling the generation", job.ID)
 			}
 		}
-	},
+	}),
 }
 
-var causalSubmission = Invariant{ID: "causal-submission", Rules: rules("C2"), Needs: protocol.HasClient,
+var causalSubmission = Invariant{ID: "causal-submission", Rules: rules("C2"), Needs: protocol.HasClient, when: afterSession,
 	Promise: "The client waits for each job, and reports only what its receipt shows.",
 	Premise: "The client submits one job after another.",
-	session: func(c *Checker, s *session) {
-		for i := 1; i < len(s.jobs); i++ {
-			c.exercised()
-			if s.jobs[i-1].end == nil {
+	check: onSession(func(c *Checker, s *session) {
+		for i := range s.jobs {
+			if c.exercisedIf(i > 0) && s.jobs[i-1].end == nil {
 				c.fail("job %q was submitted before %q was seen to end", s.jobs[i].ID, s.jobs[i-1].ID)
 			}
 		}
@@ -151,13 +150,13 @@ var causalSubmission = Invariant{ID: "causal-submission", Rules: rules("C2"), Ne
 		if last := len(s.jobs) - 1; s.Succeeded && last >= 0 && !s.jobs[last].succeeded() {
 			c.fail("the client reported success, but had not seen job %q succeed", s.jobs[last].ID)
 		}
-	},
+	}),
 }
 
-var checkedBeforeInsert = Invariant{ID: "checked-before-insert", Rules: rules("C3"), Needs: protocol.HasClient,
+var checkedBeforeInsert = Invariant{ID: "checked-before-insert", Rules: rules("C3"), Needs: protocol.HasClient, when: afterSession,
 	Promise: "The client inserts no job that dispatch or the Brain's syntax would refuse.",
 	Premise: "The client is asked to submit such a job.",
-	session: func(c *Checker, s *session) {
+	check: onSession(func(c *Checker, s *session) {
 		c.exercisedIf(s.Kind == Submitting && !s.Succeeded && !s.Cut && len(s.jobs) == 0)
 		for _, job := range s.jobs {
 			code := c.refusal(jobOf(job.Op, job.Payload), job.control)
@@ -169,13 +168,13 @@ var checkedBeforeInsert = Invariant{ID: "checked-before-insert", Rules: rules("C
 				c.fail("the client inserted job %q, which it could know would fail with %s", job.ID, code)
 			}
 		}
-	},
+	}),
 }
 
-var finishOrder = Invariant{ID: "finish-order", Rules: rules("C5"), Needs: protocol.HasClient,
+var finishOrder = Invariant{ID: "finish-order", Rules: rules("C5"), Needs: protocol.HasClient, when: afterSession,
 	Promise: "Finishing is hashes, reconcile, commit, verify, claim; leaving ends the heartbeat.",
 	Premise: "An agent commits.",
-	session: func(c *Checker, s *session) {
+	check: onSession(func(c *Checker, s *session) {
 		if last := len(s.Calls) - 1; s.Kind == Leaving && s.Succeeded && (last < 0 || !endsInstance(s.Calls[last].Op)) {
 			c.fail("the agent left without ending its heartbeat")
 		}
@@ -207,7 +206,7 @@ var finishOrder = Invariant{ID: "finish-order", Rules: rules("C5"), Needs: proto
 		if s.Succeeded && !s.Cut && (len(moves) == 0 || moves[len(moves)-1] != "beat") {
 			c.fail("the agent did not refresh its heartbeat after finishing")
 		}
-	},
+	}),
 }
 
 func endsInstance(op protocol.Op) bool {

@@ -2,7 +2,7 @@ package properties
 
 import (
 	"crypto/sha256"
-	"fmt"
+	"encoding/hex"
 	"path"
 	"slices"
 	"strconv"
@@ -62,21 +62,23 @@ func (c *Checker) parsePayload(payload string) *command {
 
 func parseCommand(payload string) *command {
 	cmd := &command{fault: protocol.CodeInvalidPayload}
-	var keys map[string]jsontext.Value
-	if len(payload) > protocol.MaxPayloadBytes || json.Unmarshal([]byte(payload), &keys) != nil {
+	var keys struct {
+		Path    jsontext.Value `json:"path"`
+		Timeout jsontext.Value `json:"timeout"`
+		Args    jsontext.Value `json:"args"`
+	}
+	if len(payload) > protocol.MaxPayloadBytes || json.Unmarshal([]byte(payload), &keys, json.RejectUnknownMembers(true)) != nil {
 		return cmd
 	}
 	var file string
-	if len(keys) == 1 && json.Unmarshal(keys["path"], &file) == nil {
+	if keys.Args == nil && keys.Timeout == nil && json.Unmarshal(keys.Path, &file) == nil {
 		inside := strings.HasPrefix(file, "/brain/artifacts/") && path.Clean(file) == file && !strings.ContainsAny(file, "\\\x00")
 		cmd.readable = inside || file == "/brain/JOIN_PROTOCOL.md"
 	}
-	timeout, _ := strconv.ParseFloat(string(keys["timeout"]), 64)
-	if len(keys) != 2 || timeout < 1 || timeout > protocol.MaxTimeoutSeconds || timeout != float64(int(timeout)) {
-		return cmd
-	}
+	timeout, _ := strconv.ParseFloat(string(keys.Timeout), 64)
 	var args []*string
-	if json.Unmarshal(keys["args"], &args) != nil || len(args) == 0 || slices.Contains(args, nil) {
+	if keys.Path != nil || timeout < 1 || timeout > protocol.MaxTimeoutSeconds || timeout != float64(int(timeout)) ||
+		json.Unmarshal(keys.Args, &args) != nil || len(args) == 0 || slices.Contains(args, nil) {
 		return cmd
 	}
 	for _, arg := range args {
@@ -149,7 +151,16 @@ func (cmd *command) number(name string) int64 {
 func (c *Checker) digestOf(job *protocol.Job) string {
 	cmd := c.parseRow(job)
 	if cmd.sha256 == "" {
-		cmd.sha256 = fmt.Sprintf("%x", sha256.Sum256([]byte(job.Payload)))
+		cmd.sha256 = hex.EncodeToString(new(sha256.Sum256([]byte(job.Payload)))[:])
 	}
 	return cmd.sha256
+}
+
+// commandNamed returns the command with exactly this name, or zero.
+func commandNamed(name string) protocol.Command {
+	command := protocol.LastCommand
+	for command > 0 && command.String() != name {
+		command--
+	}
+	return command
 }

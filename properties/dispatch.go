@@ -11,7 +11,7 @@ import (
 var invalidNeverRuns = Invariant{ID: "invalid-never-runs", Rules: rules("D1 D2 D3 D4 D5 D6"),
 	Promise: "A job that fails dispatch never reaches the Brain, and no other is rejected.",
 	Premise: "A poll takes such a job.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		for _, job := range c.taken {
 			code := c.refusal(job, c.Before.Control)
 			c.exercisedIf(code != "")
@@ -30,9 +30,8 @@ var invalidNeverRuns = Invariant{ID: "invalid-never-runs", Rules: rules("D1 D2 D
 	// A job may be refused when it is inserted, when a poll takes it, or after it has been leased.
 	given: &Invariant{Rules: rules("D1 D2 D3 D4 D5"),
 		Promise: "A job that fails dispatch is never handed out, and no other is rejected.",
-		step: func(c *Checker) {
-			op := c.submitted()
-			c.exercisedIf(op != nil && c.answered(protocol.Refused) && protocol.Find(c.Before.Jobs, op.ID) == nil)
+		check: func(c *Checker) {
+			c.exercisedIf(c.refusesNewJob())
 			for _, job := range c.changedJobs {
 				was, is := job.before, job.after
 				resultOrExpiry := isLeased(was) && (c.poll == nil || is.Code == protocol.CodeLeaseExpired)
@@ -58,7 +57,7 @@ var invalidNeverRuns = Invariant{ID: "invalid-never-runs", Rules: rules("D1 D2 D
 	snapshot: &Invariant{Rules: rules("D1 D2 D3 D4 D6"),
 		Promise: "No COMPLETE job is one that dispatch refuses under every writer.",
 		Premise: "The file has a row that it applies to.",
-		step: func(c *Checker) {
+		check: func(c *Checker) {
 			for _, job := range c.changedJobs {
 				if c.exercisedIf(job.after.State == protocol.Complete) {
 					c.requireRunnable(job.after)

@@ -13,9 +13,8 @@ import (
 var noQueueResurrection = Invariant{ID: "no-queue-resurrection", Rules: rules("T2 L4 L5"),
 	Promise: "An expired queue lease can neither execute nor finish.",
 	Premise: "A worker presents its own lease after the expiry.",
-	step: func(c *Checker) {
-		job := c.namedJob()
-		if job != nil && !c.plainSQL && (job.State == protocol.Leased && !c.activelyLeased(job) || job.Code == protocol.CodeLeaseExpired) {
+	check: func(c *Checker) {
+		if job := c.namedJob; job != nil && !c.plainSQL && (job.State == protocol.Leased && !c.activelyLeased(job) || job.Code == protocol.CodeLeaseExpired) {
 			c.exercisedIf(c.presentsOwnLease(job))
 			if c.accepted() {
 				c.fail("the %s of job %q was accepted at %s; its lease expired at %s", c.Op.Verb(), job.ID, c.Now, job.ExpiresAt)
@@ -24,8 +23,8 @@ var noQueueResurrection = Invariant{ID: "no-queue-resurrection", Rules: rules("T
 	},
 	given: &Invariant{Rules: rules("L4"),
 		Promise: "An expired queue lease cannot finish.",
-		step: onOperation(func(c *Checker, op *protocol.Finish) {
-			if job := c.namedJob(); job != nil && (job.State == protocol.Leased && c.expiredAtStart(job) || job.Code == protocol.CodeLeaseExpired) {
+		check: onOperation(func(c *Checker, op *protocol.Finish) {
+			if job := c.namedJob; job != nil && (job.State == protocol.Leased && c.expiredAtStart(job) || job.Code == protocol.CodeLeaseExpired) {
 				c.exercisedIf(c.operation.PresentsGrantedLease)
 				if c.acceptsResult(op, job) {
 					c.fail("the result of job %q was accepted at %s; its lease expired at %s", job.ID, c.Now, job.ExpiresAt)
@@ -38,7 +37,7 @@ var noQueueResurrection = Invariant{ID: "no-queue-resurrection", Rules: rules("T
 var resultFence = Invariant{ID: "result-fence", Rules: rules("L3 L4"),
 	Promise: "A result is accepted from the current owner, and from nobody else.",
 	Premise: "A result for an actively leased job has a wrong fence.",
-	step: onOperation(func(c *Checker, op *protocol.Finish) {
+	check: onOperation(func(c *Checker, op *protocol.Finish) {
 		c.requireFences(op.Fence)
 		want := op.State
 		if len(op.Result) > protocol.MaxResultBytes {
@@ -55,8 +54,8 @@ var resultFence = Invariant{ID: "result-fence", Rules: rules("L3 L4"),
 	}),
 	// The worker is the only fence that is given.
 	given: &Invariant{Rules: rules("L4"),
-		step: onOperation(func(c *Checker, op *protocol.Finish) {
-			job := c.namedJob()
+		check: onOperation(func(c *Checker, op *protocol.Finish) {
+			job := c.namedJob
 			if job == nil {
 				return
 			}
@@ -86,26 +85,22 @@ var resultFence = Invariant{ID: "result-fence", Rules: rules("L3 L4"),
 var executeFence = Invariant{ID: "execute-fence", Rules: rules("L3 L5"), Needs: protocol.HasBrain,
 	Promise: "A job executes for the current owner, and for nobody else.",
 	Premise: "A request to execute an actively leased job has a wrong fence.",
-	step:    onOperation(func(c *Checker, op *protocol.Execute) { c.requireFences(op.Fence) }),
+	check:   onOperation(func(c *Checker, op *protocol.Execute) { c.requireFences(op.Fence) }),
 }
 
 var atMostOneEffect = Invariant{ID: "at-most-one-effect", Rules: rules("L5"), Needs: protocol.HasBrain,
 	Promise: "A job takes effect at most once, with its receipt, and never after it is terminal.",
 	Premise: "A command that writes is executed under its own lease, after it has run or ended.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		op, executes := c.Op.(*protocol.Execute)
 		effect := c.brainChanged || len(c.After.Events) != len(c.Before.Events)
-		if !executes {
-			if effect || c.receipt != nil {
-				c.fail("%s changed the Brain", c.Op.Verb())
-			}
+		if !executes && (effect || c.receipt != nil) {
+			c.fail("%s changed the Brain", c.Op.Verb())
+		}
+		if !executes || c.namedJob == nil {
 			return
 		}
-		job, stored := c.namedJob(), protocol.Find(c.After.Receipts, op.JobID)
-		if job == nil {
-			return
-		}
-		earlier := protocol.Find(c.Before.Receipts, op.JobID)
+		job, earlier, stored := c.namedJob, protocol.Find(c.Before.Receipts, op.JobID), protocol.Find(c.After.Receipts, op.JobID)
 		repeat := earlier != nil
 		c.exercisedIf((repeat || terminal(job.State)) && c.presentsOwnLease(job) && c.commandOf(job).name != 0 && !onlyReads(c.commandOf(job).name))
 		switch {
@@ -123,7 +118,7 @@ var atMostOneEffect = Invariant{ID: "at-most-one-effect", Rules: rules("L5"), Ne
 
 // requireFences fails if a wrong lease was accepted, or the right one refused.
 func (c *Checker) requireFences(f protocol.Fence) {
-	job := c.namedJob()
+	job := c.namedJob
 	c.exercisedIf(job != nil && c.activelyLeased(job) && !c.answered(protocol.Invalid) && c.wrongFence(job, f) != "")
 	if why := c.mismatch(job, f); why != "" && c.accepted() {
 		c.fail("the %s of job %q by worker %q was accepted, though %s", c.Op.Verb(), f.JobID, f.Worker, why)
@@ -171,13 +166,7 @@ func (c *Checker) wrongFence(job *protocol.Job, f protocol.Fence) string {
 
 // presentsOwnLease reports whether the operation is well formed, and presents the lease that the job has or had.
 func (c *Checker) presentsOwnLease(job *protocol.Job) bool {
-	switch op := c.Op.(type) {
-	case *protocol.Execute:
-		return c.wrongFence(job, op.Fence) == ""
-	case *protocol.Finish:
-		return !c.answered(protocol.Invalid) && c.wrongFence(job, op.Fence) == ""
-	}
-	return false
+	return c.presented != nil && !c.answered(protocol.Invalid) && c.wrongFence(job, *c.presented) == ""
 }
 
 // storesResult reports whether this step stored the result. Refusing a late one may record the expiry instead.
@@ -195,7 +184,7 @@ func (c *Checker) acceptsResult(op *protocol.Finish, job *protocol.Job) bool {
 // mustAccept reports whether a result leaves no excuse to refuse it: its lease is the one that a poll gave,
 // is still active and is its worker's only one, and neither a fault nor another operation has come between.
 func (c *Checker) mustAccept(op *protocol.Finish) bool {
-	was, job := c.atStart(op.JobID), c.namedJob()
+	was, job := c.atStart(op.JobID), c.namedJob
 	return c.operation.PresentsGrantedLease && !c.operation.Faulted && was != nil && job != nil && *was == *job && c.activelyLeased(job) &&
 		string(job.Owner) == op.Worker && !sharesOwner(c.operation.jobsAtStart, job) && !sharesOwner(c.Before.Jobs, job)
 }

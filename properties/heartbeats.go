@@ -8,12 +8,10 @@ import "bridgecheck/model/protocol"
 var heartbeatNoAuthority = Invariant{ID: HeartbeatNoAuthority, Rules: rules("H3"), Needs: protocol.HasHeartbeats,
 	Promise: "Heartbeats change no outcome in the queue or the Brain.",
 	Premise: "A heartbeat is written.",
-	step: func(c *Checker) {
-		if op := c.beat(); op != nil {
-			c.exercisedIf(c.answered(protocol.OK))
-			if c.queueChanged() {
-				c.fail("the heartbeat of instance %q changed the queue or the Brain", op.Instance)
-			}
+	check: func(c *Checker) {
+		c.exercisedIf(c.beat != nil && c.answered(protocol.OK))
+		if c.beat != nil && c.queueChanged() {
+			c.fail("the heartbeat of instance %q changed the queue or the Brain", c.beat.Instance)
 		}
 	},
 }
@@ -21,14 +19,13 @@ var heartbeatNoAuthority = Invariant{ID: HeartbeatNoAuthority, Rules: rules("H3"
 var endedFinal = Invariant{ID: "ended-final", Rules: rules("H2"), Needs: protocol.HasHeartbeats,
 	Promise: "Nothing undoes ENDED, or gives an instance ID to another agent.",
 	Premise: "A write would revive an ended instance, or names another agent's.",
-	step: func(c *Checker) {
-		op := c.beat()
-		if op == nil {
+	check: func(c *Checker) {
+		if c.beat == nil {
 			return
 		}
 		for was := range each(c.Before.Heartbeats) {
-			forbidden := was.State == protocol.Ended && op.State == protocol.Running || was.Agent != op.Agent
-			c.exercisedIf(was.Instance == op.Instance && forbidden && !c.answered(protocol.Invalid))
+			forbidden := was.State == protocol.Ended && c.beat.State == protocol.Running || was.Agent != c.beat.Agent
+			c.exercisedIf(was.Instance == c.beat.Instance && forbidden && !c.answered(protocol.Invalid))
 			switch is := protocol.Find(c.After.Heartbeats, was.Instance); {
 			case is == nil:
 				c.fail("instance %q was removed, so its ID can be used again", was.Instance)
@@ -44,7 +41,7 @@ var endedFinal = Invariant{ID: "ended-final", Rules: rules("H2"), Needs: protoco
 var heartbeatTerms = Invariant{ID: "heartbeat-terms", Rules: rules("H1"), Needs: protocol.HasHeartbeats,
 	Promise: "A start or refresh lasts exactly five minutes, with bounded metadata.",
 	Premise: "A heartbeat is accepted.",
-	step: onOperation(func(c *Checker, op *protocol.Beat) {
+	check: onOperation(func(c *Checker, op *protocol.Beat) {
 		switch row := protocol.Find(c.After.Heartbeats, op.Instance); {
 		case !c.exercisedIf(c.answered(protocol.OK)):
 		case row == nil || row.State != op.State:
@@ -60,7 +57,7 @@ var heartbeatTerms = Invariant{ID: "heartbeat-terms", Rules: rules("H1"), Needs:
 var capacity = Invariant{ID: "capacity", Rules: rules("H4"), Needs: protocol.HasHeartbeats,
 	Promise: "Capacity counts every agent that is recent or has a live instance, once.",
 	Premise: "The fabric state is read while there is such an agent.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		if c.Reply == nil || c.Reply.Fabric == nil {
 			return
 		}
@@ -83,15 +80,4 @@ var capacity = Invariant{ID: "capacity", Rules: rules("H4"), Needs: protocol.Has
 			c.fail("reading the fabric state changed the state")
 		}
 	},
-}
-
-// beat returns the heartbeat that the operation writes, if any.
-func (c *Checker) beat() *protocol.Beat {
-	switch op := c.Op.(type) {
-	case *protocol.Beat:
-		return op
-	case *protocol.WriteBeat:
-		return &op.Beat
-	}
-	return nil
 }

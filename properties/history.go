@@ -11,14 +11,11 @@ import (
 
 // This file holds the invariants of the Brain's history: its definitions, its facts, its generations and its chain of events.
 
-var definitionsStand = Invariant{ID: "definitions-stand", Rules: rules("B1"), Needs: protocol.HasBrain,
+var definitionsStand = Invariant{ID: "definitions-stand", Rules: rules("B1"), Needs: protocol.HasBrain, when: afterBrain,
 	Promise: "No agent or task is redefined, and none registers human authority.",
 	Premise: "A command tries either.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		c.exercisedIf(c.refusedWith(protocol.CodeIDConflict) && c.command.name != protocol.CmdAddClaim || c.refusedWith(protocol.CodeForbiddenCapability))
-		if !c.brainChanged {
-			return
-		}
 		for _, is := range c.After.Agents {
 			if is.Capabilities.Has(protocol.ForbiddenCapability) {
 				c.fail("agent %q registered %s", is.ID, protocol.ForbiddenCapability)
@@ -39,15 +36,15 @@ var definitionsStand = Invariant{ID: "definitions-stand", Rules: rules("B1"), Ne
 	},
 }
 
-var soundFacts = Invariant{ID: "sound-facts", Rules: rules("B1 B3"), Needs: protocol.HasBrain,
+var soundFacts = Invariant{ID: "sound-facts", Rules: rules("B1 B3"), Needs: protocol.HasBrain, when: afterBrain,
 	Promise: "A valid fact rests on valid facts, and an invalid one stays invalid.",
 	Premise: "A premise of a valid fact becomes invalid, or a new fact names an invalid one.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		if c.refusedWith(protocol.CodeClaimGraphBroken) {
 			c.fail("verify-claim-graph found a fault, though only the bridge has written")
 		}
 		c.exercisedIf(c.refusedWith(protocol.CodePremiseInvalid))
-		if !c.brainChanged || slices.Equal(c.Before.Facts, c.After.Facts) {
+		if slices.Equal(c.Before.Facts, c.After.Facts) {
 			return
 		}
 		for _, fact := range c.After.Facts {
@@ -64,14 +61,11 @@ var soundFacts = Invariant{ID: "sound-facts", Rules: rules("B1 B3"), Needs: prot
 	},
 }
 
-var workstreamGenerations = Invariant{ID: "workstream-generations", Rules: rules("B2"), Needs: protocol.HasBrain,
+var workstreamGenerations = Invariant{ID: "workstream-generations", Rules: rules("B2"), Needs: protocol.HasBrain, when: afterBrain,
 	Promise: "A workstream's generation rises by one with its first task and when a task that it has changes, and only then.",
 	Premise: "The Brain changes while it has a task.",
-	step: func(c *Checker) {
-		if !c.brainChanged {
-			return
-		}
-		c.exercisedIf(len(c.After.Tasks) > 0)
+	check: func(c *Checker) {
+		c.exercisedIf(c.brainChanged && len(c.After.Tasks) > 0)
 		for _, workstream := range c.After.Workstreams {
 			want := generationOf(c.Before, workstream.ID)
 			if slices.ContainsFunc(c.changedTasks, func(task change[protocol.Task]) bool {
@@ -104,7 +98,7 @@ func raisesGeneration(task change[protocol.Task]) bool {
 var chainIntegrity = Invariant{ID: "chain-integrity", Rules: rules("B2"), Needs: protocol.HasBrain,
 	Promise: "Each change to the Brain appends one event to an unbroken hash chain.",
 	Premise: "An event is appended.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		before, after := c.Before.Events, c.After.Events
 		if c.refusedWith(protocol.CodeChainBroken) {
 			c.fail("verify-chain found a break, though only the bridge has written")

@@ -10,36 +10,36 @@ import (
 // commit, and its agent's registration. A poll fails expired leases before it selects, so whether
 // a job is still open is read from the state after the poll.
 
-var pairSelection = Invariant{ID: "pair-selection", Rules: rules("S4"),
+var pairSelection = Invariant{ID: "pair-selection", Rules: rules("S4"), when: afterPoll,
 	Promise: "No claim is taken while its agent's registration of the same second is open.",
 	Premise: "A poll leaves such a claim, which it would have taken by rank.",
-	step:    func(c *Checker) { c.requireSelectedInOrder(behindRegistration, "its registration") },
+	check:   func(c *Checker) { c.requireSelectedInOrder(behindRegistration, "its registration") },
 	given: &Invariant{
 		Promise: "No claim is taken while its agent's registration of the same second is READY.",
-		step:    func(c *Checker) { c.requireSelectedAfterReady(behindRegistration, "its registration") },
+		check:   func(c *Checker) { c.requireSelectedAfterReady(behindRegistration, "its registration") },
 	},
 }
 
-var pairExecution = Invariant{ID: "pair-execution", Rules: rules("S4"), Needs: protocol.HasBrain,
+var pairExecution = Invariant{ID: "pair-execution", Rules: rules("S4"), Needs: protocol.HasBrain, when: afterPoll | afterBrain,
 	Promise: "No claim reaches the Brain ahead of its agent's registration of the same second.",
 	Premise: "A claim is executed that a poll left, against its rank, before the registration had run.",
-	step:    func(c *Checker) { c.requireExecutedInOrder(behindRegistration, "its registration") },
+	check:   func(c *Checker) { c.requireExecutedInOrder(behindRegistration, "its registration") },
 }
 
-var commitBarrier = Invariant{ID: "commit-barrier", Rules: rules("S3"),
+var commitBarrier = Invariant{ID: "commit-barrier", Rules: rules("S3"), when: afterPoll,
 	Promise: "No admission job is taken while an older commit is open.",
 	Premise: "A poll leaves such a job, which it would have taken by rank.",
-	step:    func(c *Checker) { c.requireSelectedInOrder(behindCommit, "the older commit") },
+	check:   func(c *Checker) { c.requireSelectedInOrder(behindCommit, "the older commit") },
 	given: &Invariant{
 		Promise: "No admission job is taken while an older commit is READY.",
-		step:    func(c *Checker) { c.requireSelectedAfterReady(behindCommit, "the older commit") },
+		check:   func(c *Checker) { c.requireSelectedAfterReady(behindCommit, "the older commit") },
 	},
 }
 
-var barrierExecution = Invariant{ID: "barrier-execution", Rules: rules("S3"), Needs: protocol.HasBrain,
+var barrierExecution = Invariant{ID: "barrier-execution", Rules: rules("S3"), Needs: protocol.HasBrain, when: afterPoll | afterBrain,
 	Promise: "No admission job reaches the Brain ahead of an older commit.",
 	Premise: "A job is executed that a poll left, against its rank, before the commit had run.",
-	step:    func(c *Checker) { c.requireExecutedInOrder(behindCommit, "the older commit") },
+	check:   func(c *Checker) { c.requireExecutedInOrder(behindCommit, "the older commit") },
 }
 
 // hold reports whether job must wait until first has ended.

@@ -19,15 +19,24 @@ type Invariant struct {
 	Promise string
 	Premise string // A situation in which a system that lacked the rule would be seen to break it.
 
-	// It has one of these checks, or none if the simulator judges it. A check calls
-	// exercised when the premise holds, and fail with the names of the rows.
-	step    func(*Checker)           // After each transaction.
-	session func(*Checker, *session) // After each call of the client or the executor.
-	drained func(*Checker)           // After fair workers have had their turns, at the end of a run.
+	// check calls exercised when the premise holds, and fail with the names of the rows. It is nil if the simulator is the judge.
+	check func(*Checker)
+	when  occasion // The default is afterStep.
 
 	// Each of these is nil if there is no such form, and sets only what differs from the strict one.
 	given, snapshot *Invariant
 }
+
+// occasion is when a check runs. One transaction can be several occasions.
+type occasion uint8
+
+const (
+	afterStep    occasion = 1 << iota // After each transaction.
+	afterPoll                         // After a transaction of a poll.
+	afterBrain                        // After one that stored a receipt, or changed a row of the Brain.
+	afterSession                      // After each call of the client or the executor.
+	afterDrain                        // At the end of a run, when fair workers have had their turns.
+)
 
 // Form is a way to state an invariant.
 type Form string
@@ -85,8 +94,8 @@ func (i Invariant) in(form Form) (Invariant, bool) {
 	if other.Rules != nil {
 		i.Rules = other.Rules
 	}
-	if other.step != nil {
-		i.step = other.step
+	if other.check != nil {
+		i.check = other.check
 	}
 	return i, true
 }

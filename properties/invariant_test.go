@@ -23,7 +23,7 @@ var (
 	both     = []Form{Strict, Given}
 	snapshot = []Form{Snapshot}
 
-	directCases = slices.Concat(queueCases, brainCases, authorityCases, clientCases)
+	directCases = slices.Concat(queueCases, brainCases, authorityCases, clientCases, progressCases)
 )
 
 func find(t *testing.T, id string, form Form) Invariant {
@@ -111,7 +111,7 @@ func TestWhatCouldNotHaveFailedIsNotExercised(t *testing.T) {
 func TestTheGivenFormAllowsWhatOnlyTheStrictOneForbids(t *testing.T) {
 	for id, history := range map[string][]act{
 		"expiry-sweep":          leased(wait(180), poll("v").or(changesNothing)),
-		"no-queue-resurrection": leased(wait(180), complete.or(makes("a", protocol.Complete), answers(protocol.OK))),
+		"no-queue-resurrection": leased(wait(180), complete.or(makes(protocol.Complete), answers(protocol.OK))),
 		"commit-barrier":        {enqueue("a", 0, commit), poll("w"), enqueue("b", 0, "status"), poll("v").or(takes("b"))},
 		"recovery-first":        {enqueue("a", 9, "status"), enqueue("b", 0, "recover-stale"), poll("w").or(takes("a"))},
 		"result-kept":           leased(completeAs("", `{"k":["caf\u00e9 x",1.0]}`).or(storesResult(`{"out":"[\"café x\",1]"}`))),

@@ -11,7 +11,7 @@ import (
 var singleFlight = Invariant{ID: "single-flight", Rules: rules("L2"),
 	Promise: "No poll gives a worker ID a second active lease.",
 	Premise: "A worker that holds an active lease polls while a job is READY.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		c.exercisedIf(c.pollIsServed() && c.activeLeases(c.Before.Jobs, c.poll.Worker) > 0 && hasJobIn(c.Before, protocol.Ready))
 		for _, job := range c.changedJobs {
 			if c.plainSQL || !c.activelyLeased(job.after) || job.after.Owner == "" || isLeased(job.before) {
@@ -29,7 +29,7 @@ var singleFlight = Invariant{ID: "single-flight", Rules: rules("L2"),
 	snapshot: &Invariant{
 		Promise: "No worker ID has two active leases.",
 		Premise: "The file has a row that it applies to.",
-		step: func(c *Checker) {
+		check: func(c *Checker) {
 			last := map[protocol.Text]string{}
 			for _, job := range c.changedJobs {
 				if job := job.after; c.exercisedIf(c.activelyLeased(job) && job.Owner != "") {
@@ -46,7 +46,7 @@ var singleFlight = Invariant{ID: "single-flight", Rules: rules("L2"),
 var noRedelivery = Invariant{ID: "no-redelivery", Rules: rules("L2 Q3"),
 	Promise: "A job is handed out once, and never returns to READY.",
 	Premise: "A poll comes while a job is LEASED.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		c.exercisedIf(c.pollIsServed() && hasJobIn(c.Before, protocol.Leased))
 		for _, job := range c.changedJobs {
 			switch was, is := job.before, job.after; {
@@ -61,7 +61,7 @@ var noRedelivery = Invariant{ID: "no-redelivery", Rules: rules("L2 Q3"),
 			c.fail("job %q was handed out while %s", job.ID, job.State)
 		}
 	},
-	given: &Invariant{step: func(c *Checker) {
+	given: &Invariant{check: func(c *Checker) {
 		c.exercisedIf(c.pollIsServed() && hasJobIn(c.Before, protocol.Leased))
 		for _, job := range c.changedJobs {
 			switch was, is := job.before, job.after; {
@@ -81,7 +81,7 @@ var noRedelivery = Invariant{ID: "no-redelivery", Rules: rules("L2 Q3"),
 var duplicatesFailClosed = Invariant{ID: "duplicates-fail-closed", Rules: rules("L1"),
 	Promise: "A worker with two active leases gets a conflict, and no job.",
 	Premise: "Such a worker polls.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		duplicates := c.poll != nil && len(c.poll.Instance) <= protocol.MaxNameBytes && c.poll.Writer == c.Before.Writer &&
 			c.activeLeases(c.Before.Jobs, c.poll.Worker) >= 2
 		if c.exercisedIf(duplicates) && (len(c.taken) > 0 || c.Reply != nil && !c.answered(protocol.Conflict)) {
@@ -91,10 +91,10 @@ var duplicatesFailClosed = Invariant{ID: "duplicates-fail-closed", Rules: rules(
 	given: &Invariant{
 		Promise: "A worker with two active leases gets no job.",
 		Premise: "Such a worker polls, or the table refuses the second lease.",
-		step: func(c *Checker) {
+		check: func(c *Checker) {
 			edit, edits := c.Op.(*protocol.Edit)
 			c.exercisedIf(edits && edit.Column == protocol.ColumnOwner && c.answered(protocol.Refused) &&
-				isLeased(c.namedJob()) && sharesOwner(c.Before.Jobs, &protocol.Job{Row: protocol.Row{ID: edit.ID, Owner: edit.Value}}))
+				isLeased(c.namedJob) && sharesOwner(c.Before.Jobs, &protocol.Job{Row: protocol.Row{ID: edit.ID, Owner: edit.Value}}))
 			duplicates := c.poll != nil && c.activeLeases(c.operation.jobsAtStart, c.poll.Worker) >= 2 && c.activeLeases(c.Before.Jobs, c.poll.Worker) >= 2
 			if c.exercisedIf(duplicates) && (c.answered(protocol.Granted) && !c.operation.wrote(c.Reply.JobID) || slices.ContainsFunc(c.taken, c.activelyLeased)) {
 				c.fail("worker %q holds two active leases, and its poll got a job", c.poll.Worker)
@@ -106,7 +106,7 @@ var duplicatesFailClosed = Invariant{ID: "duplicates-fail-closed", Rules: rules(
 var leaseTerms = Invariant{ID: "lease-terms", Rules: rules("L1 L3"),
 	Promise: "A lease goes to the poller, for 180 seconds, under a new attempt.",
 	Premise: "A poll leases a job.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		for _, job := range c.taken {
 			switch {
 			case !c.exercisedIf(isLeased(job)):
@@ -124,7 +124,7 @@ var leaseTerms = Invariant{ID: "lease-terms", Rules: rules("L1 L3"),
 	// The 180 seconds may count from any moment of the poll.
 	given: &Invariant{Rules: rules("L1"),
 		Promise: "A lease goes to the poller, for 180 seconds.",
-		step: func(c *Checker) {
+		check: func(c *Checker) {
 			for job := range c.leasedJobs {
 				c.exercised()
 				switch {
@@ -148,7 +148,7 @@ var leaseTerms = Invariant{ID: "lease-terms", Rules: rules("L1 L3"),
 var expirySweep = Invariant{ID: "expiry-sweep", Rules: rules("T2 L1"),
 	Promise: "A poll fails every expired lease as an unknown outcome, and no active one.",
 	Premise: "A poll meets an expired lease.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		if c.poll == nil || c.poll.Writer != c.Before.Writer || c.answered(protocol.Invalid) {
 			return
 		}
@@ -162,7 +162,7 @@ var expirySweep = Invariant{ID: "expiry-sweep", Rules: rules("T2 L1"),
 		}
 	},
 	given: &Invariant{Rules: rules("L1"),
-		step: func(c *Checker) {
+		check: func(c *Checker) {
 			for _, job := range c.changedJobs {
 				switch was, is := job.before, job.after; {
 				case was == nil || was.State != protocol.Leased || !terminal(is.State) || c.plainSQL:
@@ -188,10 +188,5 @@ var expirySweep = Invariant{ID: "expiry-sweep", Rules: rules("T2 L1"),
 }
 
 func hasJobIn(s *protocol.State, state protocol.JobState) bool {
-	for job := range each(s.Jobs) {
-		if job.State == state {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.Jobs, func(job protocol.Job) bool { return job.State == state })
 }

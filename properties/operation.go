@@ -40,7 +40,7 @@ func (o *Operation) Check(step Step) []Violation {
 		c.jobWrites++
 		o.jobWrites++
 	}
-	return c.run(c.onStep)
+	return c.run(c.occasions)
 }
 
 // MayFail reports whether an operation that ended in an error had a reason to say no. The given rules do not say
@@ -50,7 +50,7 @@ func (o *Operation) MayFail(step Step) bool {
 	c.look(step, o)
 	switch op := c.Op.(type) {
 	case *protocol.Finish:
-		stored := o.wrote(op.JobID) && c.namedJob() != nil && c.namedJob().Code != protocol.CodeLeaseExpired
+		stored := o.wrote(op.JobID) && c.namedJob != nil && c.namedJob.Code != protocol.CodeLeaseExpired
 		return !stored && !c.mustAccept(op)
 	case *protocol.Poll:
 		if slices.ContainsFunc(c.After.Jobs, func(job protocol.Job) bool { return isLeased(&job) && o.wrote(job.ID) }) {

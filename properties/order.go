@@ -4,24 +4,21 @@ import "bridgecheck/model/protocol"
 
 // This file holds the invariants of which job a poll takes, among those that are not held.
 
-var recoveryFirst = Invariant{ID: "recovery-first", Rules: rules("S2"),
+var recoveryFirst = Invariant{ID: "recovery-first", Rules: rules("S2"), when: afterPoll,
 	Promise: "A valid recover-stale is taken before any other job.",
 	Premise: "A poll takes a recover-stale, and leaves a job that would otherwise have run first.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		for taken, left := range c.passedOver {
-			switch recovery := c.isRecovery(left); {
-			case recovery == c.isRecovery(taken):
-			case recovery:
+			if !c.isRecovery(taken) && c.isRecovery(left) {
 				c.fail("job %q was taken ahead of the recover-stale job %q", taken.ID, left.ID)
-				return
-			case c.exercisedIf(outranks(left, taken) && !c.held(left)):
+			} else if c.exercisedIf(c.isRecovery(taken) && !c.isRecovery(left) && outranks(left, taken) && !c.held(left)) {
 				return
 			}
 		}
 	},
 	given: &Invariant{
 		Promise: "A valid recover-stale is taken before any other job of no higher priority.",
-		step: func(c *Checker) {
+		check: func(c *Checker) {
 			for job := range c.leasedJobs {
 				for left := range c.readyThroughout {
 					c.exercisedIf(c.isRecovery(job) && !c.isRecovery(left) && capped(left) == capped(job) && outranks(left, job))
@@ -35,20 +32,20 @@ var recoveryFirst = Invariant{ID: "recovery-first", Rules: rules("S2"),
 	},
 }
 
-var priorityOrder = Invariant{ID: "priority-order", Rules: rules("S1 S2 S5"),
+var priorityOrder = Invariant{ID: "priority-order", Rules: rules("S1 S2 S5"), when: afterPoll,
 	Promise: "Jobs that are not held run by capped priority, then first come, then ID.",
 	Premise: "A poll takes one job, and leaves another that it could have taken.",
-	step: func(c *Checker) {
-		chose := false
+	check: func(c *Checker) {
 		for taken, left := range c.passedOver {
-			chose = chose || c.isRecovery(left) == c.isRecovery(taken) && !c.held(left)
-			if outranks(left, taken) && c.isRecovery(left) == c.isRecovery(taken) && !c.held(left) {
+			// One rival shows that there was a choice. After that, only those that outrank the job matter.
+			rival := (!c.counted || outranks(left, taken)) && c.isRecovery(left) == c.isRecovery(taken) && !c.held(left)
+			c.exercisedIf(rival && !c.counted)
+			if rival && outranks(left, taken) {
 				c.failOutOfOrder(taken, left)
 			}
 		}
-		c.exercisedIf(chose)
 	},
-	given: &Invariant{step: func(c *Checker) {
+	given: &Invariant{check: func(c *Checker) {
 		for job := range c.leasedJobs {
 			for left := range c.readyThroughout {
 				rivals := (!c.isRecovery(job) || c.isRecovery(left)) && !c.perhapsHeld(left)
@@ -65,12 +62,12 @@ func (c *Checker) failOutOfOrder(taken, left *protocol.Job) {
 		taken.ID, taken.Priority, taken.CreatedAt, left.ID, left.Priority, left.CreatedAt)
 }
 
-var noIdlePoll = Invariant{ID: "no-idle-poll", Rules: rules("S5 Q1"),
+var noIdlePoll = Invariant{ID: "no-idle-poll", Rules: rules("S5 Q1"), when: afterPoll,
 	Promise: "A free worker gets nothing only if every READY job is held.",
 	Premise: "A free worker polls while some job is READY and not held.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		c.exercisedIf(len(c.taken) > 0)
-		if c.poll == nil || c.Reply == nil || len(c.taken) > 0 || c.poll.Writer != c.Before.Writer ||
+		if c.Reply == nil || len(c.taken) > 0 || c.poll.Writer != c.Before.Writer ||
 			c.answered(protocol.Invalid) || c.activeLeases(c.Before.Jobs, c.poll.Worker) > 0 {
 			return
 		}
@@ -82,9 +79,9 @@ var noIdlePoll = Invariant{ID: "no-idle-poll", Rules: rules("S5 Q1"),
 		}
 	},
 	// A poll that only fails expired leases or rejects a job has made progress, and the next may lease.
-	given: &Invariant{step: func(c *Checker) {
+	given: &Invariant{check: func(c *Checker) {
 		c.exercisedIf(c.answered(protocol.Granted) && c.pollIsUnhindered())
-		if c.poll == nil || c.Reply == nil || len(c.operation.written) > 0 || !c.pollIsUnhindered() {
+		if c.Reply == nil || len(c.operation.written) > 0 || !c.pollIsUnhindered() {
 			return
 		}
 		for job := range c.readyThroughout {
@@ -95,10 +92,10 @@ var noIdlePoll = Invariant{ID: "no-idle-poll", Rules: rules("S5 Q1"),
 	}},
 }
 
-var queueDrains = Invariant{ID: Drains, Rules: rules("S5 L1"),
+var queueDrains = Invariant{ID: Drains, Rules: rules("S5 L1"), when: afterDrain,
 	Promise: "Once faults stop, every job becomes terminal within a bounded number of steps.",
 	Premise: "A run ends with open jobs.",
-	drained: func(c *Checker) {
+	check: func(c *Checker) {
 		c.exercised()
 		for job := range each(c.After.Jobs) {
 			if !terminal(job.State) {

@@ -23,9 +23,11 @@ func TestPageListsEveryInvariantAndLaw(t *testing.T) {
 	row := func(id string, rules []protocol.RuleID, promise, premise string) {
 		fmt.Fprintf(&tables, "| `%s` | %s | %s | %s |\n", id, strings.Trim(fmt.Sprint(rules), "[]"), promise, premise)
 	}
-	heading("The invariants")
-	for _, p := range properties.All(properties.Strict) {
-		row(p.ID, p.Rules, p.Promise, p.Premise)
+	for _, form := range []properties.Form{properties.Strict, properties.Given, properties.Snapshot} {
+		heading("The invariants in their " + string(form) + " form")
+		for _, invariant := range properties.All(form) {
+			row(invariant.ID, invariant.Rules, invariant.Promise, invariant.Premise)
+		}
 	}
 	heading("The laws")
 	for _, law := range laws.All {

@@ -9,10 +9,10 @@ import (
 // This file holds the invariants that keep a fleet moving. Each forbids the one step that, repeated, is a stall,
 // so that a short run can show what would otherwise take for ever.
 
-var finishOutlastsProducers = Invariant{ID: "finish-outlasts-producers", Rules: rules("B2 C5"), Needs: protocol.HasClient,
+var finishOutlastsProducers = Invariant{ID: "finish-outlasts-producers", Rules: rules("B2 C5"), Needs: protocol.HasClient, when: afterSession,
 	Promise: "However many tasks are added to a workstream, they alone never make an agent's commit stale.",
 	Premise: "A task is added, and no other task changes, between an agent's reading of the generation and its commit.",
-	session: func(c *Checker, s *session) {
+	check: onSession(func(c *Checker, s *session) {
 		for i := 1; i < len(s.jobs) && s.Kind == Finishing && !s.Restored; i++ {
 			read, commit := &s.jobs[i-1], &s.jobs[i]
 			if commit.name != protocol.CmdCommit || !read.answered() || !commit.answered() {
@@ -33,7 +33,7 @@ var finishOutlastsProducers = Invariant{ID: "finish-outlasts-producers", Rules: 
 				}
 			}
 		}
-	},
+	}),
 }
 
 // answered reports whether the client read the receipt of this very command, and not of another job that had the ID.
@@ -61,10 +61,10 @@ func (c *Checker) onlyAdded(workstream string, after, last int64) (added int) {
 	return added
 }
 
-var abandonedTaskReturns = Invariant{ID: "abandoned-task-returns", Rules: rules("B5 C4"), Needs: protocol.HasClient,
+var abandonedTaskReturns = Invariant{ID: "abandoned-task-returns", Rules: rules("B5 C4"), Needs: protocol.HasClient, when: afterSession,
 	Promise: "A task whose lease has expired is freed before the claim of the next agent that asks for work.",
 	Premise: "An agent asks for work after another's task lease has expired.",
-	session: func(c *Checker, s *session) {
+	check: onSession(func(c *Checker, s *session) {
 		last := len(s.jobs) - 1
 		if s.Kind == Submitting || !s.Succeeded || s.Restored || s.ClockWentBack || !slices.ContainsFunc(s.jobs, func(job sent) bool { return job.name == protocol.CmdClaim }) {
 			return
@@ -80,13 +80,13 @@ var abandonedTaskReturns = Invariant{ID: "abandoned-task-returns", Rules: rules(
 				c.fail("an agent asked for work at %s, and its claim left task %q with %q, whose lease expired at %s", s.Began, was.ID, was.Holder, was.ExpiresAt)
 			}
 		}
-	},
+	}),
 }
 
-var honestWaiting = Invariant{ID: "honest-waiting", Rules: rules("B6"), Needs: protocol.HasBrain,
+var honestWaiting = Invariant{ID: "honest-waiting", Rules: rules("B6"), Needs: protocol.HasBrain, when: afterBrain,
 	Promise: "A claim that finds no task gives true reasons, and no count hides an expired task lease.",
 	Premise: "Such a claim meets an unfinished task, or a count is taken while a task lease has expired.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		emptyClaim := c.succeeded(protocol.CmdClaim) && len(c.changedTasks) == 0
 		if c.Reply == nil || c.Reply.Receipt == nil || !emptyClaim && !c.succeeded(protocol.CmdStatus) && !c.succeeded(protocol.CmdCommit) {
 			return

@@ -14,7 +14,7 @@ func storesError(text protocol.Text) mistake {
 }
 
 var (
-	completes = []mistake{makes("a", protocol.Complete), answers(protocol.OK)}
+	completes = []mistake{makes(protocol.Complete), answers(protocol.OK)}
 	// secondLease hands the worker w the lease on a second job, by plain SQL.
 	secondLease = []act{enqueue("b", 0, "status"), poll("v"), do(&protocol.Edit{ID: "b", Column: protocol.ColumnOwner, Value: "w"})}
 )
@@ -49,7 +49,7 @@ var queueCases = []directCase{
 	{"recovery-first", both, "ahead of the recover-stale", []act{enqueue("a", 0, "status"), enqueue("b", 0, "recover-stale"), poll("w").or(takes("a"))}},
 	{"priority-order", both, "which nothing held", []act{enqueue("a", 1e9, "status"), enqueue("b", 2e9, "status"), poll("w").or(takes("b"))}},
 	{"no-idle-poll", both, "nothing held", []act{enqueue("a", 0, "status"), poll("w").or(changesNothing, answers(protocol.Empty))}},
-	{Drains, both, "still LEASED", leased(complete, drained.or(makes("a", protocol.Leased)))},
+	{Drains, both, "still LEASED", leased(complete, drained.or(makes(protocol.Leased)))},
 
 	{"no-queue-resurrection", both, "its lease expired", leased(wait(181), complete.or(completes...))},
 	{"result-fence", both, `by worker "v" was accepted`, leased(completeAs("v", "{}").or(completes...))},

@@ -15,7 +15,7 @@ import (
 var resultKept = Invariant{ID: "result-kept", Rules: rules("L4"),
 	Promise: "An accepted result is stored as it was sent, and an accepted error with its code and message.",
 	Premise: "A result or an error is accepted.",
-	step: onOperation(func(c *Checker, op *protocol.Finish) {
+	check: onOperation(func(c *Checker, op *protocol.Finish) {
 		job := protocol.Find(c.After.Jobs, op.JobID)
 		switch {
 		case !c.exercisedIf(job != nil && c.answered(protocol.OK)):
@@ -35,7 +35,7 @@ var resultKept = Invariant{ID: "result-kept", Rules: rules("L4"),
 	given: &Invariant{
 		Promise: "An accepted result or error is stored, though perhaps wrapped or reformatted.",
 		Premise: "A result or an error with some text in it is accepted.",
-		step: onOperation(func(c *Checker, op *protocol.Finish) {
+		check: onOperation(func(c *Checker, op *protocol.Finish) {
 			job := protocol.Find(c.After.Jobs, op.JobID)
 			if job == nil || !c.answered(protocol.OK) || !c.operation.wrote(job.ID) {
 				return

@@ -2,6 +2,8 @@ package properties
 
 import (
 	"math"
+	"regexp"
+	"time"
 
 	"bridgecheck/model/protocol"
 )
@@ -11,32 +13,33 @@ import (
 var uniqueID = Invariant{ID: "unique-id", Rules: rules("Q2 T1"),
 	Promise: "A used ID or a malformed row is refused.",
 	Premise: "A client submits one.",
-	step:    refusesUsedOrMalformed,
+	check:   refusesUsedOrMalformed,
 	// A table may turn a job away at once if dispatch would refuse it.
 	given: &Invariant{Rules: rules("Q1 Q2"),
 		Promise: "The public INSERT adds a valid job, unless its ID is used.",
 		Premise: "A client submits a used ID.",
-		step: func(c *Checker) {
+		check: func(c *Checker) {
 			refusesUsedOrMalformed(c)
-			op := c.submitted()
-			if op != nil && c.answered(protocol.Refused) && protocol.Find(c.Before.Jobs, op.ID) == nil && c.runnable(jobOf(op.Op, op.Payload)) {
+			if op := c.submitted; c.refusesNewJob() && c.runnable(jobOf(op.Op, op.Payload)) {
 				c.fail("the table refused job %q, which is valid and new; does a column of its own lack a default?", op.ID)
 			}
 		},
 	},
 }
 
+// refusesNewJob reports whether the table refused a job whose ID was not used.
+func (c *Checker) refusesNewJob() bool {
+	return c.submitted != nil && c.answered(protocol.Refused) && protocol.Find(c.Before.Jobs, c.submitted.ID) == nil
+}
+
 func refusesUsedOrMalformed(c *Checker) {
-	op := c.submitted()
+	op := c.submitted
 	if op == nil {
 		return
 	}
-	used := protocol.Find(c.Before.Jobs, op.ID) != nil
-	malformed := op.ID == "" || math.IsNaN(float64(op.Priority))
-	if insert, ok := c.Op.(*protocol.Insert); ok {
-		malformed = malformed || !isTime(insert.CreatedAt)
-	}
-	if c.exercisedIf(used || malformed) && (len(c.changedJobs) > 0 || c.answered(protocol.OK)) {
+	insert, inserts := c.Op.(*protocol.Insert)
+	malformed := op.ID == "" || math.IsNaN(float64(op.Priority)) || inserts && !isTime(insert.CreatedAt)
+	if c.exercisedIf(malformed || protocol.Find(c.Before.Jobs, op.ID) != nil) && (len(c.changedJobs) > 0 || c.answered(protocol.OK)) {
 		c.fail("job %q was accepted, though its ID is used or its row malformed", op.ID)
 	}
 }
@@ -44,8 +47,8 @@ func refusesUsedOrMalformed(c *Checker) {
 var payloadIdentity = Invariant{ID: "payload-identity", Rules: rules("Q4"),
 	Promise: "A job is stored and handed out as it was sent, and never deleted.",
 	Premise: "A job's row is written.",
-	step:    keepsFixedColumns,
-	given: &Invariant{step: func(c *Checker) {
+	check:   keepsFixedColumns,
+	given: &Invariant{check: func(c *Checker) {
 		keepsFixedColumns(c)
 		if c.answered(protocol.Granted) && c.grantedJob(c.After) == nil {
 			c.fail("a poll handed out job %q, and there is none", c.Reply.JobID)
@@ -58,13 +61,13 @@ func keepsFixedColumns(c *Checker) {
 		c.fail("a job was deleted")
 	}
 	for _, job := range c.changedJobs {
-		was, is := job.before, job.after
 		c.exercised()
-		if was != nil && (was.ID != is.ID || was.Seq != is.Seq || was.Op != is.Op || was.Payload != is.Payload || was.CreatedAt != is.CreatedAt) {
+		if was, is := job.before, job.after; was != nil &&
+			(was.ID != is.ID || was.Seq != is.Seq || was.Op != is.Op || was.Payload != is.Payload || was.CreatedAt != is.CreatedAt) {
 			c.fail("a fixed column of job %q changed", was.ID)
 		}
 	}
-	if op := c.submitted(); op != nil && c.answered(protocol.OK) {
+	if op := c.submitted; op != nil && c.answered(protocol.OK) {
 		if job := protocol.Find(c.After.Jobs, op.ID); job == nil || job.Op != op.Op || job.Payload != op.Payload {
 			c.fail("job %q was acknowledged, but is not stored as it was sent", op.ID)
 		}
@@ -77,9 +80,8 @@ func keepsFixedColumns(c *Checker) {
 var terminalFinal = Invariant{ID: "terminal-final", Rules: rules("Q3"),
 	Promise: "States only move forward, and a terminal row never changes.",
 	Premise: "Plain SQL, or a result under its own lease, tries to write a terminal job.",
-	step: func(c *Checker) {
-		job := c.namedJob()
-		c.exercisedIf(job != nil && terminal(job.State) && (c.plainSQL || c.Op.Verb() == "result" && c.presentsOwnLease(job)))
+	check: func(c *Checker) {
+		c.exercisedIf(c.namedJob != nil && terminal(c.namedJob.State) && (c.plainSQL || c.Op.Verb() == "result" && c.presentsOwnLease(c.namedJob)))
 		for _, job := range c.changedJobs {
 			switch was, is := job.before, job.after; {
 			case was == nil:
@@ -93,9 +95,8 @@ var terminalFinal = Invariant{ID: "terminal-final", Rules: rules("Q3"),
 	// The operation that ends a job may write its result in a later transaction than its state.
 	given: &Invariant{
 		Promise: "States only move forward, and a terminal job keeps its state and result.",
-		step: func(c *Checker) {
-			job := c.namedJob()
-			c.exercisedIf(job != nil && terminal(job.State) && c.operation.PresentsGrantedLease)
+		check: func(c *Checker) {
+			c.exercisedIf(c.namedJob != nil && terminal(c.namedJob.State) && c.operation.PresentsGrantedLease)
 			for _, job := range c.changedJobs {
 				switch was, is := job.before, job.after; {
 				case was == nil || c.plainSQL:
@@ -114,12 +115,9 @@ var terminalFinal = Invariant{ID: "terminal-final", Rules: rules("Q3"),
 var consistentRows = Invariant{ID: "consistent-rows", Rules: rules("Q3 T1"),
 	Promise: "A row's columns agree with its state, and its times are the operation's, in UTC.",
 	Premise: "The bridge writes a row.",
-	step: func(c *Checker) {
-		if c.plainSQL {
-			return
-		}
+	check: func(c *Checker) {
 		for _, job := range c.changedJobs {
-			if c.requireConsistent(job) && (job.after.UpdatedAt != c.Now || job.before == nil && job.after.CreatedAt != c.Now) {
+			if !c.plainSQL && c.requireConsistent(job) && (job.after.UpdatedAt != c.Now || job.before == nil && job.after.CreatedAt != c.Now) {
 				c.fail("job %q changed at %s, but its times say %s", job.after.ID, c.Now, job.after.UpdatedAt)
 			}
 		}
@@ -127,7 +125,7 @@ var consistentRows = Invariant{ID: "consistent-rows", Rules: rules("Q3 T1"),
 	snapshot: &Invariant{Rules: rules("Q3"),
 		Promise: "A row's columns agree with its state.",
 		Premise: "The file has a row that it applies to.",
-		step: func(c *Checker) {
+		check: func(c *Checker) {
 			for _, job := range c.changedJobs {
 				c.requireConsistent(job)
 			}
@@ -170,4 +168,12 @@ func contradiction(was, is *protocol.Job) string {
 		return "has a result"
 	}
 	return ""
+}
+
+var timeSpelling = regexp.MustCompile(`^(.{10})[ T]([01]\d|2[0-3])(:[0-5]\d){2}(\.\d+)?(Z|[+-](0\d|1[0-4]):[0-5]\d)?$`)
+
+// isTime reports whether the text is a real date and time of day, with an optional fraction and zone.
+func isTime(text string) bool {
+	_, err := time.Parse(time.DateOnly, text[:min(len(text), 10)])
+	return err == nil && timeSpelling.MatchString(text)
 }

@@ -69,7 +69,7 @@ func (s Selection) Summary(has protocol.Abilities) string {
 
 // Omissions lists what the abilities and the strictness leave unchecked.
 func (s Selection) Omissions(has protocol.Abilities) (omissions []string) {
-	var missing []string
+	var missing, strictOnly []string
 	for _, p := range partsBeyond(has) {
 		missing = append(missing, p.name+" ("+strings.Join(p.rules, ", ")+")")
 	}
@@ -79,7 +79,6 @@ func (s Selection) Omissions(has protocol.Abilities) (omissions []string) {
 	if s.Strict {
 		return omissions
 	}
-	var strictOnly []string
 	for _, invariant := range All(Strict) {
 		if invariant.given == nil && has.Has(invariant.Needs) && !s.IsStrict(invariant.ID) {
 			strictOnly = append(strictOnly, invariant.ID)

@@ -23,9 +23,10 @@ func TestEachAbilityAddsItsInvariants(t *testing.T) {
 		protocol.HasHeartbeats: "heartbeat-no-authority ended-final heartbeat-terms capacity",
 		protocol.HasAuthority:  "deposed-writer orderly-handover honest-health",
 		protocol.HasReplicas:   "safe-restore",
-		protocol.HasClient:     "reports-receipt join-order safe-retry causal-submission checked-before-insert finish-order",
+		protocol.HasClient: "reports-receipt join-order safe-retry causal-submission checked-before-insert finish-order " +
+			"finish-outlasts-producers abandoned-task-returns",
 		protocol.HasBrain: "pair-execution barrier-execution execute-fence at-most-one-effect generation-guard no-task-resurrection exact-recovery " +
-			"one-holder best-ready-task blocks-follow-guards acyclic-tasks definitions-stand sound-facts workstream-generations chain-integrity",
+			"one-holder best-ready-task honest-waiting blocks-follow-guards acyclic-tasks definitions-stand sound-facts workstream-generations chain-integrity",
 	} {
 		added := slices.DeleteFunc(ids(selection.Invariants(ability)), func(id string) bool { return Has(selection.Invariants(0), id) })
 		if got := strings.Join(added, " "); got != want {

@@ -71,10 +71,15 @@ type session struct {
 	jobs []sent
 }
 
+// onSession returns a check that looks at the session that has just ended.
+func onSession(check func(*Checker, *session)) func(*Checker) {
+	return func(c *Checker) { check(c, &c.session) }
+}
+
 // CheckSession judges a session that has just ended in the given state.
 func (c *Checker) CheckSession(ended *Session, state *protocol.State) []Violation {
 	c.Step, c.session = Step{Before: state, After: state}, session{ended, c.jobsSent(ended.Calls)}
-	return c.run(c.onSession)
+	return c.run(afterSession)
 }
 
 // jobsSent lists the jobs that the calls submitted. An insert that was sent again counts once.
@@ -100,7 +105,7 @@ func (c *Checker) jobsSent(calls []Call) (jobs []sent) {
 	return jobs
 }
 
-// moves names what a client did, in order, without its waits and retries, or the recovery that may come before a claim (C4).
+// moves names what a client did, in order, without its waits and retries, or the recovery that may come before a claim.
 func (s *session) moves() (moves []string) {
 	jobs := s.jobs
 	for i, call := range s.Calls {

@@ -3,6 +3,7 @@ package properties
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"bridgecheck/model/protocol"
 )
@@ -19,11 +20,16 @@ type Step struct {
 // stepFacts is what many invariants ask of a step, worked out once.
 type stepFacts struct {
 	operation    *Operation
+	occasions    occasion
 	changedJobs  []change[protocol.Job]
 	changedTasks []change[protocol.Task]
 	brainChanged bool
 	plainSQL     bool // Whether a client wrote to the table of jobs with SQL of its own.
 	poll         *protocol.Poll
+	submitted    *protocol.Enqueue // The job that the operation tries to add, if any.
+	presented    *protocol.Fence   // The lease that it presents, if any.
+	namedJob     *protocol.Job     // The job of that lease, or the one that plain SQL updates, as it was before.
+	beat         *protocol.Beat    // The heartbeat that it writes, if any.
 	taken        []*protocol.Job   // The jobs that a poll leased or rejected, as they are now.
 	receipt      *protocol.Receipt // The receipt that the step stored, if any.
 	command      *command          // The command that this receipt answers, or else noCommand.
@@ -36,17 +42,31 @@ type change[T any] struct{ before, after *T }
 func (c *Checker) look(step Step, operation *Operation) {
 	before, after := step.Before, step.After
 	c.Step, c.stepFacts = step, stepFacts{
-		operation: operation, taken: c.taken[:0], command: &noCommand,
+		operation: operation, occasions: afterStep, taken: c.taken[:0], command: &noCommand,
 		changedJobs:  appendChanges(c.changedJobs[:0], before.Jobs, after.Jobs),
 		changedTasks: appendChanges(c.changedTasks[:0], before.Tasks, after.Tasks),
 	}
 	c.brainChanged = len(c.changedTasks) > 0 || len(before.Tasks) != len(after.Tasks) || !slices.Equal(before.Agents, after.Agents) ||
 		!slices.Equal(before.Facts, after.Facts) || !slices.Equal(before.Workstreams, after.Workstreams)
 	switch op := step.Op.(type) {
-	case *protocol.Insert, *protocol.Edit, *protocol.DeleteJob:
+	case *protocol.Enqueue:
+		c.submitted = op
+	case *protocol.Insert:
+		c.plainSQL, c.submitted = true, &op.Enqueue
+	case *protocol.Edit:
+		c.plainSQL, c.namedJob = true, protocol.Find(before.Jobs, op.ID)
+	case *protocol.DeleteJob:
 		c.plainSQL = true
+	case *protocol.Execute:
+		c.presented, c.namedJob = &op.Fence, protocol.Find(before.Jobs, op.JobID)
+	case *protocol.Finish:
+		c.presented, c.namedJob = &op.Fence, protocol.Find(before.Jobs, op.JobID)
+	case *protocol.Beat:
+		c.beat = op
+	case *protocol.WriteBeat:
+		c.beat = &op.Beat
 	case *protocol.Poll:
-		c.poll = op
+		c.poll, c.occasions = op, afterStep|afterPoll
 	}
 	for _, job := range c.changedJobs {
 		if job.before == nil { // A rowid comes again in each run, and is then another job's.
@@ -54,6 +74,9 @@ func (c *Checker) look(step Step, operation *Operation) {
 		} else if c.poll != nil && job.before.State == protocol.Ready && job.after.State != protocol.Ready {
 			c.taken = append(c.taken, job.after)
 		}
+	}
+	if c.brainChanged || len(after.Receipts) > len(before.Receipts) {
+		c.occasions |= afterBrain
 	}
 	if len(after.Receipts) > len(before.Receipts) {
 		i := 0
@@ -81,7 +104,10 @@ func appendChanges[T comparable](into []change[T], before, after []T) []change[T
 // each yields a pointer to each row, since a row is too large to copy.
 func each[T any](rows []T) iter.Seq[*T] {
 	return func(yield func(*T) bool) {
-		for i := 0; i < len(rows) && yield(&rows[i]); i++ {
+		for i := range rows {
+			if !yield(&rows[i]) {
+				return
+			}
 		}
 	}
 }
@@ -89,7 +115,10 @@ func each[T any](rows []T) iter.Seq[*T] {
 // pairedRows yields each row that is in both states, changed or not, as it was and as it is.
 func pairedRows[T any](before, after []T) iter.Seq2[*T, *T] {
 	return func(yield func(*T, *T) bool) {
-		for i := 0; i < len(before) && i < len(after) && yield(&before[i], &after[i]); i++ {
+		for i := range min(len(before), len(after)) {
+			if !yield(&before[i], &after[i]) {
+				return
+			}
 		}
 	}
 }
@@ -135,30 +164,6 @@ func (c *Checker) pollIsServed() bool {
 // pollSelects reports whether the step is a poll that has chosen a job, or has found none to choose.
 func (c *Checker) pollSelects() bool { return len(c.taken) > 0 || c.answered(protocol.Empty) }
 
-// submitted returns the job that the operation tries to add, if any.
-func (c *Checker) submitted() *protocol.Enqueue {
-	switch op := c.Op.(type) {
-	case *protocol.Enqueue:
-		return op
-	case *protocol.Insert:
-		return &op.Enqueue
-	}
-	return nil
-}
-
-// namedJob returns the job that the operation names, as it was before.
-func (c *Checker) namedJob() *protocol.Job {
-	switch op := c.Op.(type) {
-	case *protocol.Execute:
-		return protocol.Find(c.Before.Jobs, op.JobID)
-	case *protocol.Finish:
-		return protocol.Find(c.Before.Jobs, op.JobID)
-	case *protocol.Edit:
-		return protocol.Find(c.Before.Jobs, op.ID)
-	}
-	return nil
-}
-
 // grantedJob returns the job that the reply hands out, as it is in the given state, or nil.
 func (c *Checker) grantedJob(s *protocol.State) *protocol.Job {
 	if !c.answered(protocol.Granted) {
@@ -195,4 +200,14 @@ func (c *Checker) queueChanged() bool {
 // StateChanged reports whether the step that was last checked changed anything.
 func (c *Checker) StateChanged() bool {
 	return c.queueChanged() || !slices.Equal(c.Before.Heartbeats, c.After.Heartbeats)
+}
+
+// terminal reports whether a job in this state has ended.
+func terminal(state protocol.JobState) bool {
+	return state == protocol.Complete || state == protocol.Failed
+}
+
+// outcomeUnknown reports whether a job that failed with this code may have taken effect.
+func outcomeUnknown(code protocol.Code) bool {
+	return strings.HasSuffix(string(code), "_OUTCOME_UNKNOWN") || code == protocol.CodeTimeout
 }

@@ -8,10 +8,10 @@ import (
 
 // This file holds the invariants of the Brain's tasks: who gets one, for how long, and who may commit it.
 
-var generationGuard = Invariant{ID: "generation-guard", Rules: rules("B3"), Needs: protocol.HasBrain,
+var generationGuard = Invariant{ID: "generation-guard", Rules: rules("B3"), Needs: protocol.HasBrain, when: afterBrain,
 	Promise: "A task is committed once, at the current generation, on valid guards.",
 	Premise: "A holder commits at another generation, or on an invalid guard.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		c.exercisedIf(c.refusedWith(protocol.CodeStaleWrite) || c.refusedWith(protocol.CodeGuardInvalid))
 		for _, task := range c.changedTasks {
 			switch was := task.before; {
@@ -33,10 +33,10 @@ var generationGuard = Invariant{ID: "generation-guard", Rules: rules("B3"), Need
 	},
 }
 
-var noTaskResurrection = Invariant{ID: "no-task-resurrection", Rules: rules("B5 T2"), Needs: protocol.HasBrain,
+var noTaskResurrection = Invariant{ID: "no-task-resurrection", Rules: rules("B5 T2"), Needs: protocol.HasBrain, when: afterBrain,
 	Promise: "A task lease serves only its holder, at its generation, until it expires.",
 	Premise: "A command presents a task lease that is lost or expired.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		c.exercisedIf(c.refusedWith(protocol.CodeTaskLeaseExpired) || c.refusedWith(protocol.CodeTaskLeaseLost))
 		if c.succeeded(protocol.CmdRenewLease) || c.succeeded(protocol.CmdCommit) ||
 			c.succeeded(protocol.CmdCheckpoint) || c.succeeded(protocol.CmdDelegateTask) {
@@ -62,10 +62,10 @@ var noTaskResurrection = Invariant{ID: "no-task-resurrection", Rules: rules("B5 
 	},
 }
 
-var exactRecovery = Invariant{ID: "exact-recovery", Rules: rules("B5"), Needs: protocol.HasBrain,
+var exactRecovery = Invariant{ID: "exact-recovery", Rules: rules("B5"), Needs: protocol.HasBrain, when: afterBrain,
 	Promise: "recover-stale frees the expired task leases, and touches nothing else.",
 	Premise: "It runs while a task lease has expired.",
-	step: onSuccessOf(protocol.CmdRecoverStale, func(c *Checker) {
+	check: onSuccessOf(protocol.CmdRecoverStale, func(c *Checker) {
 		for was, is := range pairedRows(c.Before.Tasks, c.After.Tasks) {
 			stale := was.State == protocol.TaskLeased && was.ExpiresAt <= c.Now
 			if c.exercisedIf(stale) && is.State != protocol.TaskFree {
@@ -77,10 +77,10 @@ var exactRecovery = Invariant{ID: "exact-recovery", Rules: rules("B5"), Needs: p
 	}),
 }
 
-var oneHolder = Invariant{ID: "one-holder", Rules: rules("B4"), Needs: protocol.HasBrain,
+var oneHolder = Invariant{ID: "one-holder", Rules: rules("B4"), Needs: protocol.HasBrain, when: afterBrain,
 	Promise: "A task and a write resource have one holder, and an agent has one task.",
 	Premise: "A task lease stands between a claim and a task of its workstream.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		c.exercisedIf((c.succeeded(protocol.CmdClaim) || c.refusedWith(protocol.CodeAgentHoldsTask)) && c.claimMeetsHolder())
 		for _, task := range c.changedTasks {
 			was, is := task.before, task.after
@@ -106,24 +106,19 @@ var oneHolder = Invariant{ID: "one-holder", Rules: rules("B4"), Needs: protocol.
 // claimMeetsHolder reports whether a task lease stands between the claim that was executed and a task.
 func (c *Checker) claimMeetsHolder() bool {
 	agent := protocol.Find(c.Before.Agents, c.command.flag("--agent"))
-	for i := 0; agent != nil && i < len(c.Before.Tasks); i++ {
-		held := &c.Before.Tasks[i]
-		if held.State != protocol.TaskLeased {
-			continue
-		}
-		if held.Workstream == agent.Workstream && held.Holder != agent.ID || slices.ContainsFunc(c.Before.Tasks, func(task protocol.Task) bool {
-			return task.State == protocol.TaskFree && task.Workstream == agent.Workstream && (held.Holder == agent.ID || overlap(held.Writes, task.Writes))
-		}) {
-			return true
-		}
-	}
-	return false
+	return agent != nil && slices.ContainsFunc(c.Before.Tasks, func(held protocol.Task) bool {
+		return held.State == protocol.TaskLeased && slices.ContainsFunc(c.Before.Tasks, func(task protocol.Task) bool {
+			takenByAnother := task.ID == held.ID && held.Holder != agent.ID
+			keptFree := task.State == protocol.TaskFree && (held.Holder == agent.ID || overlap(held.Writes, task.Writes))
+			return task.Workstream == agent.Workstream && (takenByAnother || keptFree)
+		})
+	})
 }
 
-var bestReadyTask = Invariant{ID: "best-ready-task", Rules: rules("B4"), Needs: protocol.HasBrain,
+var bestReadyTask = Invariant{ID: "best-ready-task", Rules: rules("B4"), Needs: protocol.HasBrain, when: afterBrain,
 	Promise: "A claim gets the best task that is ready for the agent, if there is one.",
 	Premise: "A claim succeeds while a task is FREE.",
-	step: onSuccessOf(protocol.CmdClaim, func(c *Checker) {
+	check: onSuccessOf(protocol.CmdClaim, func(c *Checker) {
 		c.exercisedIf(slices.ContainsFunc(c.Before.Tasks, func(task protocol.Task) bool { return task.State == protocol.TaskFree }))
 		agent := protocol.Find(c.Before.Agents, c.command.flag("--agent"))
 		if agent == nil {
@@ -171,10 +166,10 @@ func (c *Checker) unready(task *protocol.Task, agent *protocol.Agent) string {
 	return ""
 }
 
-var blocksFollowGuards = Invariant{ID: "blocks-follow-guards", Rules: rules("B4"), Needs: protocol.HasBrain,
+var blocksFollowGuards = Invariant{ID: "blocks-follow-guards", Rules: rules("B4"), Needs: protocol.HasBrain, when: afterBrain,
 	Promise: "After reconciling, an unfinished task is BLOCKED exactly if a guard is invalid.",
 	Premise: "Reconciling meets an unfinished task with an invalid guard.",
-	step: onSuccessOf(protocol.CmdReconcileCausalBlocks, func(c *Checker) {
+	check: onSuccessOf(protocol.CmdReconcileCausalBlocks, func(c *Checker) {
 		for task := range each(c.After.Tasks) {
 			_, unsound := invalidFact(c.After, task.Guards)
 			c.exercisedIf(unsound && task.State != protocol.TaskDone)
@@ -185,10 +180,10 @@ var blocksFollowGuards = Invariant{ID: "blocks-follow-guards", Rules: rules("B4"
 	}),
 }
 
-var acyclicTasks = Invariant{ID: "acyclic-tasks", Rules: rules("B1"), Needs: protocol.HasBrain,
+var acyclicTasks = Invariant{ID: "acyclic-tasks", Rules: rules("B1"), Needs: protocol.HasBrain, when: afterBrain,
 	Promise: "Dependencies exist, and form no cycle.",
 	Premise: "A command names a dependency that is missing, or that would close a cycle.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		c.exercisedIf(c.refusedWith(protocol.CodeDependencyCycle) || c.refusedWith(protocol.CodeUnknownTask) && c.command.name == protocol.CmdEnsureTask)
 		for _, task := range c.changedTasks {
 			if is := task.after; is.DependsOn != "" && (task.before == nil || task.before.DependsOn != is.DependsOn) {
@@ -227,11 +222,4 @@ func invalidFact(s *protocol.State, set protocol.Set) (string, bool) {
 	return "", false
 }
 
-func overlap(a, b protocol.Set) bool {
-	for member := range a.All() {
-		if b.Has(member) {
-			return true
-		}
-	}
-	return false
-}
+func overlap(a, b protocol.Set) bool { return a != "" && slices.ContainsFunc(a.List(), b.Has) }

@@ -18,7 +18,7 @@ type Bug struct {
 	Rule    protocol.RuleID
 	Why     string
 	Alone   []string // Invariants that must each catch it with all the others, and the model, turned off.
-	Test    string   // A package and a test that must catch it, if it lies beneath the simulator's lockstep.
+	Test    string   // A package and a test that must catch it, if it lies beneath the simulated connection.
 	Also    string   // A package and a test that must catch it, as well as the search.
 	Patches []Patch
 }

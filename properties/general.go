@@ -7,7 +7,7 @@ import "bridgecheck/model/protocol"
 var refusalChangesNothing = Invariant{ID: "refusal-changes-nothing", Rules: rules("Q2 L4 B1"),
 	Promise: "What is refused changes nothing.",
 	Premise: "An operation or a command is refused.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		// A replica that fails its check is refused, and yet loses its record.
 		_, replica := c.Op.(*protocol.VerifyReplica)
 		if c.exercisedIf((c.answered(protocol.Refused) || c.answered(protocol.Invalid)) && !replica) && c.StateChanged() {
@@ -22,7 +22,7 @@ var refusalChangesNothing = Invariant{ID: "refusal-changes-nothing", Rules: rule
 var atomicOperation = Invariant{ID: "atomic-operation", Rules: rules("T3"),
 	Promise: "An operation makes all its changes in one transaction.",
 	Premise: "An operation changes the state.",
-	step: func(c *Checker) {
+	check: func(c *Checker) {
 		// A step of the model cannot be split.
 		if c.exercisedIf(c.StateChanged() && !c.OnModel) && c.ChangedEarlier {
 			c.fail("one %s changed the state in two transactions", c.Op.Verb())
