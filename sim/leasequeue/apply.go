@@ -234,7 +234,7 @@ func (s *Simulation) drain() {
 	s.handlers = nil
 	// The first wait is there even if every job has ended, since a late write may yet undo that.
 	waited := time.Duration(0)
-	for wait := time.Second; !s.run.Over() && (waited == 0 || len(s.history.Unfinished()) > 0); wait = min(2*wait, s.queue.Lease/2) {
+	for wait := time.Second; !s.run.Over() && (waited == 0 || len(s.history.Unfinished()) > 0); wait = max(time.Second, (waited / 2).Truncate(time.Second)) {
 		if waited >= s.queue.drainWithin() {
 			s.note(scenarios.Clock, "the time is up", "")
 			s.history.End(s.queue.drainWithin())

@@ -68,6 +68,11 @@ func (h Handle) ForgetRowid() { sqlite3.Xsqlite3_set_last_insert_rowid(disk.tls,
 // adopt is called for each new connection, and gives it the machine's random numbers.
 func adopt(tls *libc.TLS, db, _, _ uintptr) int32 {
 	disk.Opened = Handle{db}
+	// Otherwise a statement with LIMIT ? is compiled again each time that it runs.
+	const argumentBytes = 16
+	args := tls.Alloc(argumentBytes)
+	defer tls.Free(argumentBytes)
+	sqlite3.Xsqlite3_db_config(tls, db, sqlite3.SQLITE_DBCONFIG_ENABLE_QPSG, libc.VaList(args, int32(1), uintptr(0)))
 	return disk.defineRandom(tls, db)
 }
 

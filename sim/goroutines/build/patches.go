@@ -55,14 +55,17 @@ var patches = []patch{
 	// Whatever is random comes from the process's seed: select, ties between timers, math/rand and the order of a map.
 	{"runtime/select.go", "j := cheaprandn(uint32(norder + 1))", "j := simOrder(gp) % uint32(norder+1)"},
 	{"runtime/time.go", "t.rand = cheaprand()", "t.rand = simOrder(getg())"},
-	{"runtime/rand.go", "func rand() uint64 {", "$0 if p := getg().simProcess; p != nil { return simNext(&p.Values) }"},
+	{"math/rand/rand.go", "runtime_rand runtime.rand", "runtime_rand runtime.simRand"},
+	{"math/rand/v2/rand.go", "runtime_rand runtime.rand", "runtime_rand runtime.simRand"},
+	{"hash/maphash/maphash_runtime.go", "runtime_rand runtime.rand", "runtime_rand runtime.simRand"},
+	{"os/tempfile.go", "runtime_rand runtime.rand", "runtime_rand runtime.simRand"},
+	{"runtime/rand.go", "func legacy_fastrand() uint32 {\n\treturn uint32(rand())", "func legacy_fastrand() uint32 {\n\treturn uint32(simRand())"},
 	{"internal/runtime/maps/table.go", "it.entryOffset = rand()", "it.entryOffset = iterationStart()"},
 	{"internal/runtime/maps/table.go", "it.dirOffset = rand()", "it.dirOffset = iterationStart()"},
 	{"internal/runtime/maps/runtime.go", "func rand() uint64\n", "$0\n//go:linkname iterationStart\nfunc iterationStart() uint64\n"},
 
-	// Hashes are the same in every run. A new thread or a new map, which only some runs need, draws nothing from a process.
-	{"runtime/rand.go", "mp.cheaprand = rand()", "mp.cheaprand = bootstrapRand()"},
-	{"runtime/rand.go", "func rand32() uint32 {\n\treturn uint32(rand())", "func rand32() uint32 {\n\treturn 1"},
+	// Hashes are the same in every run. A new map draws nothing from a process, since only the run that fills a cache makes it.
+	{"runtime/rand.go", "func rand() uint64 {", "$0 if getg().simProcess != nil { return 1 }"},
 	{"runtime/rand.go", "func maps_rand() uint64 {\n\treturn rand()", "func maps_rand() uint64 {\n\treturn 1"},
 	{"runtime/alg.go", "hashkey[i] = uintptr(bootstrapRand())", "state := uint64(i); hashkey[i] = uintptr(simNext(&state))"},
 	{"runtime/alg.go", "\tkey[i] = bootstrapRand()", "state := uint64(i); key[i] = simNext(&state)"},
@@ -71,6 +74,10 @@ var patches = []patch{
 	// A panic or an exit ends a simulated process, and not the worker.
 	{"runtime/panic.go", "\tpreprintpanics(&p)\n", "simPanic(gp, e); $0"},
 	{"os/proc.go", "func Exit(code int) {", "$0 runtime.SimExit(code)"},
+
+	// A run is too short for stacks to adapt, and growing each one to SQLite's depth took an eighth of the time.
+	{"runtime/stack.go", "var startingStackSize uint32 = fixedStack", "var startingStackSize uint32 = 16 << 10"},
+	{"runtime/runtime1.go", "debug.adaptivestackstart = 1", "debug.adaptivestackstart = 0"},
 
 	// Two doors: a bubble outside a test, and a way to stand in for a driver that a library opens by name.
 	{"testing/synctest/synctest.go", "\tsynctest.Wait()\n}\n", "$0\nfunc SimRun(f func()) { synctest.Run(f) }\n"},

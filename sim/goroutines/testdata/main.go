@@ -19,9 +19,10 @@ import (
 )
 
 var (
-	garbage []byte
-	never   = make(chan int) // It is made outside any bubble.
-	timers  = sync.Pool{New: func() any { return time.NewTimer(time.Hour) }}
+	garbage   []byte
+	fillCache sync.Once
+	never     = make(chan int) // It is made outside any bubble.
+	timers    = sync.Pool{New: func() any { return time.NewTimer(time.Hour) }}
 )
 
 func main() {
@@ -85,6 +86,10 @@ func work(lock *sync.Mutex, see func(string, any), name string) {
 	first, _ := next()
 	stop()
 	see("map", first)
+	fillCache.Do(func() { // Only a program's first run does this.
+		small := map[int]int{}
+		small[len(name)]++
+	})
 	see("rand", rand.IntN(1000))
 	see("crypto", crypto.Text()[:3])
 	time.AfterFunc(time.Second, func() {
