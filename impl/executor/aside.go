@@ -21,10 +21,12 @@ const DefaultMaxAside = 4096
 // InSeries reports whether an executor whose own ID is first may poll under id.
 func InSeries(first, id string) bool { return id == first || strings.HasPrefix(id, first+"+") }
 
-// IsVerification reports whether a leased job is verify-chain or verify-claim-graph.
-func IsVerification(lease protocol.Lease) bool {
-	args, _, ok := dispatch.Args(lease.Payload)
-	if !ok || lease.Op != protocol.OpBrain {
+func isVerification(polled protocol.Polled) bool {
+	if polled.Outcome != protocol.Granted || polled.Lease.Op != protocol.OpBrain {
+		return false
+	}
+	args, _, ok := dispatch.Args(polled.Lease.Payload)
+	if !ok {
 		return false
 	}
 	command := dispatch.CommandNamed(args[0])
@@ -37,46 +39,61 @@ type aside struct {
 	workers sync.Map      // From the ID that holds one to its lease's attempt.
 	ended   chan struct{} // It holds one signal.
 
-	// inHand is full from a poll until its job is reported. The first ID of the series is given back only in between,
+	// inHand is full from a poll of Run until its job is reported. The first ID of the series is given back only in between,
 	// since another process with that ID could otherwise start a job beside the one that runs under a later ID.
 	inHand chan struct{}
 }
 
-// pollFree polls under the first ID that holds no verification. If all do, the last is told that it is busy, which keeps health fresh.
-func (r *runner) pollFree(ctx context.Context) protocol.Polled {
-	last := cmp.Or(r.MaxAside, DefaultMaxAside)
-	for n := 0; ; n++ {
-		worker := r.Worker.Worker
-		if n > 0 {
-			worker += "+" + strconv.Itoa(n)
+// Series is a place in an executor's series of IDs. It only moves on, so take a new one for each burst of polls.
+type Series struct {
+	e *Executor
+	n int
+}
+
+// Series returns the place of the first ID.
+func (e *Executor) Series() *Series { return &Series{e: e} }
+
+// Poll polls under the first ID from here on that holds no verification, and moves past that ID if it wins one.
+// If all hold one, the last is told that it is busy, which keeps health fresh.
+func (s *Series) Poll(poll func(protocol.Poll) (protocol.Polled, error)) (polled protocol.Polled, verification bool, err error) {
+	for last := cmp.Or(s.e.MaxAside, DefaultMaxAside); ; s.n++ {
+		worker := s.e.Worker
+		if s.n > 0 {
+			worker.Worker += "+" + strconv.Itoa(s.n)
 		}
-		if _, taken := r.aside.workers.Load(worker); taken && n < last {
+		if _, taken := s.e.aside.workers.Load(worker.Worker); taken && s.n < last {
 			continue
 		}
+		polled, err = poll(worker)
 		// While this process holds the first ID, a later one can be busy only with what another process has left there.
-		if polled := r.poll(ctx, worker); polled.Outcome != protocol.Busy || n == 0 || n == last {
-			return polled
+		if err == nil && polled.Outcome == protocol.Busy && s.n > 0 && s.n < last {
+			continue
 		}
+		if verification = err == nil && isVerification(polled); verification {
+			s.n = min(s.n+1, last)
+		}
+		return polled, verification, err
 	}
 }
 
-// setAside works on a verification in the background.
-func (r *runner) setAside(ctx context.Context, lease protocol.Lease) {
-	ctx = context.WithoutCancel(ctx)
-	r.aside.workers.Store(lease.Worker, lease.Attempt)
-	r.aside.running.Go(func() {
-		finish, err := r.result(ctx, lease, persistent())
-		if lease.Worker == r.Worker.Worker {
-			r.aside.inHand <- struct{}{}
-			defer func() { <-r.aside.inHand }()
+// SetAside works on a verification in the background, and Run does not return before that has ended.
+// It may be called from Run's first poll until Run's context is done.
+func (e *Executor) SetAside(lease protocol.Lease) {
+	ctx := context.Background()
+	e.aside.workers.Store(lease.Worker, lease.Attempt)
+	e.aside.running.Go(func() {
+		finish, err := e.result(ctx, lease, persistent())
+		if lease.Worker == e.Worker.Worker {
+			e.aside.inHand <- struct{}{}
+			defer func() { <-e.aside.inHand }()
 		}
 		if err == nil {
-			err = r.report(ctx, finish, persistent())
+			err = e.report(ctx, finish, persistent())
 		}
-		r.warnIfLost(err)
-		r.aside.workers.CompareAndDelete(lease.Worker, lease.Attempt) // The last ID may have won its next lease already.
+		e.warnIfLost(err)
+		e.aside.workers.CompareAndDelete(lease.Worker, lease.Attempt) // The last ID may have won its next lease already.
 		select {
-		case r.aside.ended <- struct{}{}:
+		case e.aside.ended <- struct{}{}:
 		default:
 		}
 	})

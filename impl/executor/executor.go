@@ -35,6 +35,8 @@ type Executor struct {
 
 	// MaxAside is how many verifications Run may have under way, and still take other jobs.
 	MaxAside int
+
+	aside aside
 }
 
 const (

@@ -36,7 +36,7 @@ func NewInstance() string { return fmt.Sprintf("%d-%.12s", os.Getpid(), rand.Tex
 // a moment up to idle, since one job is usually followed by the next.
 func (e *Executor) Run(ctx context.Context, wake <-chan struct{}, idle time.Duration) {
 	idle = min(idle, keepAlive)
-	r := runner{Executor: e, log: cmp.Or(e.Log, slog.New(slog.DiscardHandler))}
+	r := runner{Executor: e, log: e.logger()}
 	r.aside.ended, r.aside.inHand = make(chan struct{}, 1), make(chan struct{}, 1)
 	defer r.aside.running.Wait()
 	quiet := 0 // Polls in a row that found no job.
@@ -70,7 +70,6 @@ func (e *Executor) Run(ctx context.Context, wake <-chan struct{}, idle time.Dura
 type runner struct {
 	*Executor
 	log      *slog.Logger
-	aside    aside
 	failures int // Polls that failed in a row.
 	holding  bool
 	last     protocol.Outcome // Of the latest poll that was answered.
@@ -80,29 +79,30 @@ type runner struct {
 func (r *runner) takeJob(ctx context.Context) bool {
 	r.aside.inHand <- struct{}{}
 	defer func() { <-r.aside.inHand }()
-	polled := r.pollFree(ctx)
+	polled, verification, _ := r.Series().Poll(func(worker protocol.Poll) (protocol.Polled, error) { return r.poll(ctx, worker), nil })
 	found := polled.Outcome == protocol.Granted || polled.Outcome == protocol.Rejected
-	for polled.Outcome == protocol.Granted && !IsVerification(polled.Lease) {
+	for polled.Outcome == protocol.Granted && !verification {
 		polled = r.hold(ctx, polled.Lease)
+		verification = isVerification(polled)
 	}
-	if polled.Outcome == protocol.Granted {
-		r.setAside(ctx, polled.Lease)
+	if verification {
+		r.SetAside(polled.Lease)
 	}
 	return found
 }
 
-func (r *runner) warnIfLost(err error) {
+func (e *Executor) logger() *slog.Logger { return cmp.Or(e.Log, slog.New(slog.DiscardHandler)) }
+
+func (e *Executor) warnIfLost(err error) {
 	if err != nil {
-		r.log.Warn("the job got no result from this worker", "error", err)
+		e.logger().Warn("the job got no result from this worker", "error", err)
 	}
 }
 
 // poll logs changes of condition, not each poll. A failed poll has no outcome.
-func (r *runner) poll(ctx context.Context, worker string) protocol.Polled {
-	poll := r.Worker
-	poll.Worker = worker
+func (r *runner) poll(ctx context.Context, worker protocol.Poll) protocol.Polled {
 	// A poll that is cancelled half-way may hold a lease that nobody hears of.
-	polled, err := r.Queue.Poll(context.WithoutCancel(ctx), poll)
+	polled, err := r.Queue.Poll(context.WithoutCancel(ctx), worker)
 	if err != nil {
 		if r.failures++; r.failures == 1 {
 			r.log.Error("poll failed; retrying", "error", err)
@@ -121,7 +121,7 @@ func (r *runner) poll(ctx context.Context, worker string) protocol.Polled {
 		case protocol.NotWriter:
 			r.log.Info("standing by: another writer has authority", "writer", r.Worker.Writer)
 		case protocol.Conflict:
-			r.log.Error("this worker holds several leases and gets no job until they end", "worker", worker)
+			r.log.Error("this worker holds several leases and gets no job until they end", "worker", worker.Worker)
 		}
 	}
 	r.failures, r.last = 0, polled.Outcome
@@ -137,6 +137,8 @@ func (r *runner) hold(ctx context.Context, lease protocol.Lease) (next protocol.
 	go func() {
 		done <- r.work(context.WithoutCancel(ctx), lease, persistent())
 	}()
+	worker := r.Worker
+	worker.Worker = lease.Worker
 	tick := time.NewTicker(keepAlive)
 	defer tick.Stop()
 	for {
@@ -145,7 +147,7 @@ func (r *runner) hold(ctx context.Context, lease protocol.Lease) (next protocol.
 			r.warnIfLost(err)
 			return next
 		case <-tick.C:
-			if polled := r.poll(ctx, lease.Worker); polled.Outcome == protocol.Granted {
+			if polled := r.poll(ctx, worker); polled.Outcome == protocol.Granted {
 				next = polled
 			}
 		}

@@ -22,22 +22,21 @@ func (s *Server) startExecutor(lock Lock, instance string) error {
 		return fmt.Errorf("executor lock: %w", err)
 	}
 	queue := &successor{queue: s.queue(), polled: make(chan struct{}, 1)}
-	run := executor.Executor{Queue: queue, Log: s.log, MaxAside: s.limits.MaxAside, Worker: protocol.Poll{
+	run := &executor.Executor{Queue: queue, Log: s.log, MaxAside: s.limits.MaxAside, Worker: protocol.Poll{
 		Worker: WorkerID, Writer: protocol.ValNative, Instance: instance,
 	}}
+	s.rounds.executor = run
 	s.background(func(ctx context.Context) {
 		defer lock.Close()
 		if !leading && !s.standBy(ctx, lock) {
 			return
 		}
 		s.log.Info("running the executor", "worker", WorkerID, "instance", instance)
-		defer context.AfterFunc(ctx, s.rounds.close)()
-		run.Run(ctx, s.wake, s.limits.IdlePoll)
-		s.rounds.close()
-		// A round that a client's job set off may have left one more lease.
-		if _, err := run.Step(context.WithoutCancel(ctx)); err != nil {
-			s.log.Warn("the last job got no result from this worker", "error", err)
-		}
+		// The rounds end first, so that Run knows of every verification that it must wait for.
+		running, stop := context.WithCancel(context.Background())
+		defer stop()
+		context.AfterFunc(ctx, func() { s.rounds.close(); stop() })
+		run.Run(running, s.wake, s.limits.IdlePoll)
 	})
 	if leading {
 		select {
@@ -74,7 +73,7 @@ type successor struct {
 	polled  chan struct{}
 }
 
-func (q *successor) Poll(_ context.Context, poll protocol.Poll) (protocol.Polled, error) {
+func (q *successor) Poll(ctx context.Context, poll protocol.Poll) (protocol.Polled, error) {
 	defer signal(q.polled)
 	if !q.settled {
 		if err := q.voidPredecessor(); err != nil {
@@ -82,7 +81,7 @@ func (q *successor) Poll(_ context.Context, poll protocol.Poll) (protocol.Polled
 		}
 		q.settled = true
 	}
-	return q.rounds.poll(poll)
+	return q.rounds.poll(ctx, poll)
 }
 
 func (q *successor) voidPredecessor() error {
@@ -106,7 +105,11 @@ func (q *successor) Execute(ctx context.Context, fence protocol.Fence) (protocol
 }
 
 func (q *successor) Finish(ctx context.Context, finish protocol.Finish) error {
-	return final(q.queue.Finish(ctx, finish))
+	err := q.queue.Finish(ctx, finish)
+	if err == nil {
+		q.rounds.reported(finish.Fence)
+	}
+	return final(err)
 }
 
 // final makes the executor give up a job whose database is displaced. It would retry for as long as a lease lasts, and keep its lock.

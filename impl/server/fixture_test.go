@@ -41,7 +41,7 @@ func start(t *testing.T, config server.Config) fixture {
 		&client.HTTP{URL: s.URL, Token: workerToken, RoundTripper: described{t}}}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -15,145 +16,118 @@ import (
 // rounds lets the built-in executor's steps share a sync. A round polls, executes and reports job after job, as any
 // worker would, but all in one transaction. That is the transaction of the clients' inserts, which it follows as a
 // store.Trailer, so a job that finds the queue empty is stored, run and finished by one sync.
+// A verification must not hold the write lock, so a round only leases it, and sets it aside.
 //
-// Rounds stand behind the executor's polls. What a round cannot do falls to the executor's own loop, which takes
-// a transaction for each step: a verification, which must not hold the write lock, and the first job of a round that failed.
+// The executor's own loop polls through them, and so sets off a round when no client does. It gets a job only at its
+// start, and after a round has failed. That job has a transaction for each step, with the loop's retries and its timeout.
 type rounds struct {
 	*Server
+	executor *executor.Executor // Nil if the server has none, and then rounds never open.
 
-	working sync.Mutex // Held from Run to Done.
+	mu      sync.Mutex // Held from Run to Done, and so never while waiting for a write.
 	current round
-
-	mu     sync.Mutex
-	worker *protocol.Poll  // Under which a round polls. It is nil while rounds must wait for the executor's loop.
-	latest protocol.Polled // The last poll of the last round. If that is a lease, the loop has yet to take it.
-	closed bool
+	open    bool             // Whether rounds may run.
+	closed  bool             // For good.
+	outcome protocol.Outcome // Of the last poll of the last round.
+	inHand  protocol.Fence   // The loop's latest lease.
 }
 
 // round is what a round leaves to do once it is durable.
 type round struct {
-	ran        bool
-	last       protocol.Polled
-	unfinished bool // Whether it stopped at a limit.
-	effects    []func()
+	outcome protocol.Outcome // Of its last poll.
+	effects []func()
 }
 
-// poll is a poll of the executor's loop. It returns a job only if a round cannot deal with it.
-func (r *rounds) poll(worker protocol.Poll) (protocol.Polled, error) {
-	if polled, answered := r.resume(worker); answered {
-		return polled, nil
+// poll is a poll of the executor's loop.
+func (r *rounds) poll(ctx context.Context, worker protocol.Poll) (protocol.Polled, error) {
+	r.mu.Lock()
+	open := r.open
+	r.mu.Unlock()
+	if open {
+		err := r.db.WriteThen(func(*store.Tx) error { return nil }, r)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.outcome == protocol.Busy && worker.Worker != WorkerID { // The round has tried the later IDs already.
+			return protocol.Polled{Outcome: protocol.Empty}, err
+		}
+		return protocol.Polled{Outcome: r.outcome}, err
 	}
-	err := r.db.WriteThen(func(*store.Tx) error { return nil }, r)
-	polled, failed := r.outcome()
-	switch {
-	case polled.Outcome == protocol.Granted:
-		return polled, nil
-	case failed && err == nil:
-		return r.queue().Poll(context.Background(), worker)
+	polled, err := r.queue().Poll(ctx, worker)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if polled.Outcome == protocol.Granted {
+		r.open, r.inHand = false, polled.Lease.Fence
+	} else if err == nil && polled.Outcome != protocol.Busy {
+		r.open = !r.closed
 	}
 	return polled, err
 }
 
-// resume lets rounds poll as worker, unless one has left a lease for the loop, or they are closed.
-func (r *rounds) resume(worker protocol.Poll) (polled protocol.Polled, answered bool) {
+// reported opens the rounds once the loop's own job has ended.
+func (r *rounds) reported(fence protocol.Fence) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.latest.Outcome == protocol.Granted || r.closed {
-		return r.take(), true
+	if fence == r.inHand {
+		r.open = !r.closed
 	}
-	r.worker = &worker
-	return protocol.Polled{}, false
-}
-
-func (r *rounds) outcome() (polled protocol.Polled, failed bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.take(), r.worker == nil && !r.closed
-}
-
-func (r *rounds) take() (polled protocol.Polled) {
-	polled, r.latest = r.latest, protocol.Polled{Outcome: protocol.Empty}
-	return polled
 }
 
 // close waits for the round under way. No other follows.
 func (r *rounds) close() {
-	r.working.Lock()
-	defer r.working.Unlock()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.closed, r.worker = true, nil
-}
-
-func (r *rounds) polling() *protocol.Poll {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.worker
+	r.open, r.closed = false, true
 }
 
 // Run implements store.Trailer.
 func (r *rounds) Run(tx *store.Tx) error {
-	r.working.Lock()
-	worker := r.polling()
-	if r.current.ran = worker != nil; worker == nil {
+	r.mu.Lock()
+	if !r.open {
 		return nil
 	}
-	ctx, began := context.Background(), time.Now()
+	ctx, began, series := context.Background(), time.Now(), r.executor.Series()
 	q := queue{r.Server, r.bridge.Within(tx), &r.current.effects}
-	run := executor.Executor{Queue: q}
+	within := executor.Executor{Queue: q}
 	for jobs := 0; jobs < r.limits.RoundJobs && (jobs == 0 || time.Since(began) < r.limits.RoundTime); jobs++ {
-		polled, err := q.Poll(ctx, *worker)
+		polled, verification, err := series.Poll(func(worker protocol.Poll) (protocol.Polled, error) { return q.Poll(ctx, worker) })
 		if errors.Is(err, impl.ErrSorting) {
 			break
 		}
-		if polled.Outcome == protocol.Granted && !executor.IsVerification(polled.Lease) {
-			if err := run.Attempt(ctx, polled.Lease); err != nil {
+		switch {
+		case verification:
+			q.whenDurable(func() { r.executor.SetAside(polled.Lease) })
+		case polled.Outcome == protocol.Granted:
+			if err := within.Attempt(ctx, polled.Lease); err != nil {
 				return err
 			}
-		} else if polled.Outcome != protocol.Rejected {
-			r.current.last = polled
+		case polled.Outcome != protocol.Rejected:
+			r.current.outcome = polled.Outcome
 			return err
 		}
 	}
-	r.current.last, r.current.unfinished = protocol.Polled{Outcome: protocol.Empty}, true
 	return nil
 }
 
 // Done implements store.Trailer.
 func (r *rounds) Done(err error) {
-	defer r.working.Unlock()
+	defer r.mu.Unlock()
 	done := r.current
-	r.current = round{}
-	if !done.ran {
-		return
-	}
-	r.mu.Lock()
-	if err == nil {
-		r.latest = done.last
-	}
-	if err != nil || done.last.Outcome == protocol.Granted {
-		r.worker = nil
-	}
-	r.mu.Unlock()
 	if err != nil {
-		r.log.Debug("a round failed; its first job will run by itself", "error", err)
-		return
+		r.log.Debug("a round failed; the next job will run by itself", "error", err)
+		done, r.open = round{}, false
 	}
 	for _, effect := range done.effects {
 		effect()
 	}
-	if done.unfinished || done.last.Outcome == protocol.Granted {
+	if done.outcome == "" { // It did not run, failed, or stopped at a limit.
 		signal(r.wake)
 	}
+	r.current, r.outcome = round{}, cmp.Or(done.outcome, protocol.Empty)
 }
 
 // enqueue stores a job, and lets a round follow it.
 func (r *rounds) enqueue(ctx context.Context, job protocol.Enqueue) error {
-	err := r.bridge.On(trailed{r.db, ctx, r}).Enqueue(job)
-	if r.polling() == nil {
-		signal(r.wake)
-	}
-	return err
+	return r.bridge.On(trailed{r.db, ctx, r}).Enqueue(job)
 }
 
 // trailed is the database as a request to enqueue writes to it.

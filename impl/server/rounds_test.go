@@ -146,6 +146,27 @@ func TestACrowdSharesAScanThatSeesEarlierTamperingAndHoldsUpNoJob(t *testing.T) 
 	})
 }
 
+func TestOneCommitLeasesACrowdAndRunsTheJobBehindIt(t *testing.T) {
+	onHost(t, server.DefaultLimits(), func(t *testing.T, h *hosted) {
+		var commits atomic.Int64
+		h.before(func(sql string, readOnly bool) error {
+			if sql == "COMMIT" && !readOnly {
+				commits.Add(1)
+			}
+			if strings.Contains(sql, "generation < 1") {
+				time.Sleep(time.Second)
+			}
+			return nil
+		})
+		h.sql(`WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 50)
+			INSERT INTO brain_bridge_jobs (id, priority, op, payload_json, created_at, updated_at)
+			SELECT i, i, 'brain', iif(i = 0, ?, ?), datetime('now'), datetime('now') FROM n`, status, verifyChain)
+		if job := h.await("0"); job.State != protocol.Complete || commits.Load() != 1 {
+			t.Errorf("the last job is %s after %d commits", job.State, commits.Load())
+		}
+	})
+}
+
 func TestAStopFinishesTheVerificationsAndStartsNoJob(t *testing.T) {
 	limits := server.DefaultLimits()
 	limits.MaxAside = 1

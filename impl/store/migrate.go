@@ -80,10 +80,11 @@ func migrate(conn sqlite.Connection, scripts []string, busy time.Duration) error
 
 func (c *Conn) configure() error {
 	for _, pragma := range []string{
-		"PRAGMA page_size = 1024",    // For a new file. Rows are small, and each operation logs and syncs a few whole pages.
-		"PRAGMA synchronous = FULL",  // Under NORMAL, a power cut can return a job that ran to READY.
-		"PRAGMA fullfsync = ON",      // Without it, macOS leaves a synced write in the drive's cache.
-		"PRAGMA temp_store = MEMORY", // Every guarded statement and savepoint keeps a small journal.
+		"PRAGMA page_size = 1024",          // For a new file. Rows are small, and each operation logs and syncs a few whole pages.
+		"PRAGMA synchronous = FULL",        // Under NORMAL, a power cut can return a job that ran to READY.
+		"PRAGMA fullfsync = ON",            // Without it, macOS leaves a synced write in the drive's cache.
+		"PRAGMA temp_store = MEMORY",       // Every guarded statement and savepoint keeps a small journal.
+		"PRAGMA wal_autocheckpoint = 4000", // As many bytes as by default, with these small pages. Each checkpoint is two more syncs.
 		"PRAGMA journal_size_limit = 67108864",
 	} {
 		if err := c.exec(pragma); err != nil {
