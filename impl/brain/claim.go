@@ -58,7 +58,7 @@ const (
 func (s *search) bestReadyTask() *task {
 	left := s.few()
 	for row := range s.tx.Rows(inStage, s.actor.workstream, string(stageFree)) {
-		if s.unmet(row) == nil {
+		if len(s.unmet(row)) == 0 {
 			return s.task(row.Text(0))
 		}
 		if left--; left == 0 {
@@ -80,10 +80,10 @@ func (s *search) bestOfGroups() *task {
 			value, seq, group := row.Int(4), row.Int(5), row.Text(6)
 			unmet := s.unmet(row)
 			better := best.id == "" || value > best.value || value == best.value && seq < best.seq
-			if better && unmet == nil {
+			if better && len(unmet) == 0 {
 				best.id, best.value, best.seq = row.Text(0), value, seq
 			}
-			if prefix := throughFirst(group, unmet); prefix != "" || !better || unmet == nil {
+			if prefix := throughFirst(group, unmet); prefix != "" || !better || len(unmet) == 0 {
 				// Each key starts with a letter. So a space leads past this group, and "~" past all that start with the prefix.
 				from, more = group+" ", true
 				if prefix != "" {
@@ -98,6 +98,9 @@ func (s *search) bestOfGroups() *task {
 
 // throughFirst returns a list of shared needs up to and including the first of the given needs, or nothing if it has none.
 func throughFirst(list string, needs []need) string {
+	if list == "" {
+		return ""
+	}
 	keys, end := keysOf(needs), 0
 	for key := range strings.SplitAfterSeq(list, " ") {
 		if end += len(key); keys[key] {
@@ -108,9 +111,8 @@ func throughFirst(list string, needs []need) string {
 }
 
 // unmet returns those needs of a row of selectNeeds that keep the agent from the task (B4).
-func (s *search) unmet(row store.Row) (unmet []need) {
-	for _, need := range needsOf(s.tx, set(row.Text(1)), set(row.Text(2)), set(row.Text(3))) {
-		var met bool
+func (s *search) unmet(row store.Row) []need {
+	return slices.DeleteFunc(needsOf(s.tx, set(row.Text(1)), set(row.Text(2)), set(row.Text(3))), func(need need) (met bool) {
 		switch need.kind {
 		case protocol.ForCapability:
 			_, met = slices.BinarySearch(s.capabilities, need.name)
@@ -119,11 +121,8 @@ func (s *search) unmet(row store.Row) (unmet []need) {
 		default:
 			met = s.writer(need.name) == ""
 		}
-		if !met {
-			unmet = append(unmet, need)
-		}
-	}
-	return unmet
+		return met
+	})
 }
 
 // writer returns the agent whose task writes a resource, in any workstream, expired or not.
@@ -157,7 +156,7 @@ func (s *search) waitOf(stage stage, row store.Row) protocol.Wait {
 	wait := protocol.Wait{Task: row.Text(0)}
 	switch stage {
 	case stageFree:
-		if unmet := s.unmet(row); unmet != nil {
+		if unmet := s.unmet(row); len(unmet) > 0 {
 			wait.For, wait.Name = unmet[0].kind, unmet[0].name
 		}
 		if wait.For == protocol.ForResource {
