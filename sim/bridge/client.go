@@ -16,7 +16,7 @@ import (
 var clientOperations = []operation{
 	{action: &Submit{}, needs: protocol.HasClient, role: "client", calls: 6, moves: []move{
 		{strict: (*Generator).stallUnderClient, weights: weights{agents: 2}},
-		{strict: (*Generator).addTaskUnderFinish, weights: weights{agents: 3}},
+		{strict: (*Generator).addTaskUnderFinish, weights: weights{agents: 6}},
 		{strict: (*Generator).abandonTask, weights: weights{agents: 3}},
 		{strict: (*Generator).useClient, weights: weights{inputs: 1, agents: 24}},
 	}},
@@ -134,6 +134,7 @@ func (g *Generator) stallUnderClient() {
 }
 
 // addTaskUnderFinish has a producer add a task when an agent has read the generation, but not yet sent its commit.
+// Now and then a rival claims a task too, which does make the commit stale.
 func (g *Generator) addTaskUnderFinish() {
 	actor := g.schedule.Idle("x", "y")
 	if agent := g.w.Agent(actor); agent == nil || agent.Task == nil || g.w.IsPaused(actor) {
@@ -141,19 +142,28 @@ func (g *Generator) addTaskUnderFinish() {
 		return
 	}
 	g.w.Apply(scenarios.Step{Actor: actor, Action: &Finish{}, Pause: scenarios.Pause{Set: true, After: 4 + g.IntN(3)}})
-	g.do(g.asRunner(), &Run{g.command(protocol.CmdEnsureTask)})
+	if g.oneIn(3) {
+		g.addAndClaim()
+	} else {
+		g.setUp("producer", &Run{g.command(protocol.CmdEnsureTask)})
+	}
 	g.schedule.Resume(actor)
 }
 
-// abandonTask has an agent take a task for a second and do no more. Then another agent goes on with its work.
-func (g *Generator) abandonTask() {
+// addAndClaim adds a task, and has an agent that never commits take one for a second.
+func (g *Generator) addAndClaim() {
 	for _, args := range [][]string{
 		{"register-agent", "gone", "--workstream", "w", "--role", "r", "--type", "CHAT", "--capabilities", `["go","sql"]`},
 		g.command(protocol.CmdEnsureTask),
 		{"claim", "--agent", "gone", "--lease-seconds", "1"},
 	} {
-		g.do(g.asRunner(), &Run{args})
+		g.setUp("producer", &Run{args})
 	}
+}
+
+// abandonTask lets an agent's lease expire. Then another agent goes on with its work.
+func (g *Generator) abandonTask() {
+	g.addAndClaim()
 	g.schedule.Propose(scenarios.JumpBy(1))
 	g.useClient()
 }
