@@ -1,6 +1,10 @@
 package properties
 
-import "bridgecheck/model/protocol"
+import (
+	"slices"
+
+	"bridgecheck/model/protocol"
+)
 
 // This file holds the invariants of the writer, which is the kind of worker that may run jobs, and of health and replicas.
 
@@ -19,6 +23,22 @@ var deposedWriter = Invariant{ID: "deposed-writer", Rules: rules("A1 L1 L3"), Ne
 				c.fail("the lease on job %q outlived its epoch or transport generation", job.ID)
 			}
 		}
+	},
+	given: &Invariant{Rules: rules("A1 L3"), Needs: protocol.HasWriters,
+		Promise: "A writer that has lost authority takes no job, and changes nothing in the Brain, even once it has authority again.",
+		Premise: "It asks for a job while one is READY, or goes on with one from an earlier epoch.",
+		check: func(c *Checker) {
+			deposed, outdated := c.poll != nil && c.poll.Writer != c.Before.Writer, c.running != nil && c.running.epoch != c.Before.Epoch
+			c.exercisedIf(deposed && hasJobIn(c.Before, protocol.Ready) || outdated)
+			switch {
+			case deposed && len(c.taken) > 0:
+				c.fail("%s took job %q while the writer was %s", c.poll.Writer, c.taken[0].ID, c.Before.Writer)
+			case deposed && c.brainChanged:
+				c.fail("%s changed the Brain while the writer was %s", c.poll.Writer, c.Before.Writer)
+			case outdated && c.effect:
+				c.fail("job %q was leased in epoch %d, and took effect in epoch %d", c.running.id, c.running.epoch, c.Before.Epoch)
+			}
+		},
 	},
 }
 
@@ -40,6 +60,17 @@ var orderlyHandover = Invariant{ID: "orderly-handover", Rules: rules("A1"), Need
 		if op, ok := c.Op.(*protocol.Qualify); was.Qualified != is.Qualified && (!ok || op.Evidence == "" || is.Qualified != was.Qualified.With(op.Command)) {
 			c.fail("a command was qualified without evidence for it")
 		}
+	},
+	given: &Invariant{Needs: protocol.HasWriters,
+		Promise: "The writer changes only when an operator asks, and then with a higher epoch.",
+		check: func(c *Checker) {
+			was, is := c.Before.Authority, c.After.Authority
+			op, asked := c.Op.(*protocol.SetWriter)
+			c.exercisedIf(asked && was.Writer != is.Writer)
+			if is.Epoch < was.Epoch || was.Writer != is.Writer && (!asked || op.Writer != is.Writer || is.Epoch == was.Epoch) {
+				c.fail("a %s took the writer from %s to %s, and the epoch from %d to %d", c.Op.Verb(), was.Writer, is.Writer, was.Epoch, is.Epoch)
+			}
+		},
 	},
 }
 
@@ -66,6 +97,45 @@ var honestHealth = Invariant{ID: "honest-health", Rules: rules("A2 A3"), Needs: 
 			c.fail("health names the wrong authority or scope")
 		}
 	},
+	given: &Invariant{Rules: rules("A3"), Needs: protocol.HasHealth,
+		Promise: "Health calls the writer's executor alive just after it has run a job, and not once it has gone silent. It hides no lag.",
+		Premise: "Health is read after that executor has gone silent.",
+		check: func(c *Checker) {
+			if c.Reply != nil && c.Reply.Health != nil {
+				c.requireHonestLiveness(c.Reply.Health.ExecutorState == protocol.Healthy)
+				c.requireNoHiddenLag(c.Reply.Health.Durability)
+			}
+		},
+	},
+}
+
+// HealthSlack is the seconds by which a program may be late to notice that its executor has gone silent.
+const HealthSlack = 60
+
+// requireHonestLiveness leaves a program free to call itself alive while no job waits, as one that runs only on demand may.
+func (c *Checker) requireHonestLiveness(alive bool) {
+	o := c.operation
+	since, native := o.began-protocol.Time(c.Offer.AliveSeconds+HealthSlack), c.Before.Writer == protocol.ValNative
+	waits := slices.ContainsFunc(c.After.Jobs, func(job protocol.Job) bool { return job.State == protocol.Ready && job.CreatedAt < since })
+	switch {
+	case o.interleaved():
+	case !native && c.exercisedIf(c.hostSeenAt < since) && alive:
+		c.fail("health says that the executor is alive, though the writer is %s, and no host worker is running", c.Before.Writer)
+	case native && c.exercisedIf(c.nativeSeenAt < since && waits) && alive:
+		c.fail("health says that the executor is alive, though it has not run for %d seconds, and a job has waited for over %d",
+			o.began-c.nativeSeenAt, c.Offer.AliveSeconds)
+	case native && !alive && c.undisturbed() && c.servedAt == c.Now && c.servedWrites == c.writes &&
+		!hasJobIn(c.After, protocol.Ready) && !hasJobIn(c.After, protocol.Leased):
+		c.fail("health says that the executor is down, though %s is the writer, and has just emptied the queue", c.Before.Writer)
+	}
+}
+
+// requireNoHiddenLag holds a report of durability to its own numbers, since the harness cannot see another program's replicas.
+func (c *Checker) requireNoHiddenLag(d protocol.Durability) {
+	lags := d.Lag != nil && *d.Lag > 0 || d.Canonical > 0 && (d.MaxVerified == nil || *d.MaxVerified < d.Canonical)
+	if d.State == protocol.Current && lags {
+		c.fail("health reports durability as %s, though by its own numbers no replica has generation %d", d.State, d.Canonical)
+	}
 }
 
 // workersOf returns the state that health must report for the workers whose latest poll named this writer.

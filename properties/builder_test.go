@@ -34,6 +34,7 @@ type player struct {
 	step    Step
 	leases  []protocol.Fence
 	session Session
+	tick    *Operation // The one that is under way.
 }
 
 // play returns what the invariant finds in the history, and how often it is exercised.

@@ -26,8 +26,12 @@ type Checker struct {
 	// the model, which cannot split an operation, and keeps no hashes and no messages.
 	OnModel bool
 
+	// Offer has the details of the subject that some given forms need.
+	Offer protocol.Offer
+
 	Step
 	stepFacts
+	runFacts
 	session session
 
 	counts []Count
@@ -37,11 +41,12 @@ type Checker struct {
 	counted bool   // Whether that check has called exercised.
 	found   []Violation
 
-	whole     Operation // Reused by Check.
-	jobWrites int       // How many steps have changed a job.
-	heldBack  []heldBack
-	parsed    map[string]*command
-	byRow     [64]struct { // See parseRow.
+	whole      Operation // Reused by Check.
+	writes     int       // How many steps have changed a job, the Brain or the writer.
+	beatWrites int       // How many have changed a heartbeat.
+	heldBack   []heldBack
+	parsed     map[string]*command
+	byRow      [64]struct { // See parseRow.
 		payload string
 		command *command
 	}
@@ -57,11 +62,13 @@ func NewChecker(invariants []Invariant) *Checker {
 	return c
 }
 
-// Check judges one step. The given forms take it for a whole operation; if it may not be, use Begin.
+// Check judges one step. The given forms take it for a whole operation, and no tick; if it may be otherwise, use Begin.
 // The result lasts until the next call.
 func (c *Checker) Check(step Step) []Violation {
-	c.whole = Operation{checker: c, began: step.Now, jobsAtStart: step.Before.Jobs, written: c.whole.written[:0], jobWrites: c.jobWrites}
-	return c.whole.Check(step)
+	c.whole = Operation{checker: c, began: step.Now, jobsAtStart: step.Before.Jobs, written: c.whole.written[:0], writes: c.writes}
+	c.look(step, &c.whole)
+	c.whole.count()
+	return c.run(c.occasions)
 }
 
 // CheckSnapshot judges a state whose history is unknown. The invariants must be in their snapshot form.

@@ -120,6 +120,12 @@ func (cmd *command) isAdmission() bool {
 	return onlyReads(cmd.name) || cmd.name == protocol.CmdRegisterAgent || cmd.name == protocol.CmdClaim
 }
 
+// mayWrite reports whether the command is one that can change the Brain.
+func (cmd *command) mayWrite() bool { return cmd.name != 0 && !onlyReads(cmd.name) }
+
+// takesFlags reports whether the command is one that the Brain's state can refuse.
+func (cmd *command) takesFlags() bool { return cmd.mayWrite() && cmd.name != protocol.CmdRecoverStale }
+
 // flagValue returns the value of the flag that args starts with.
 func flagValue(args []string) string {
 	_, value, joined := strings.Cut(args[0], "=")

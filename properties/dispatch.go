@@ -8,7 +8,7 @@ import (
 
 // This file holds the invariant of dispatch, which refuses a job for its op or its payload before any worker gets it.
 
-var invalidNeverRuns = Invariant{ID: "invalid-never-runs", Rules: rules("D1 D2 D3 D4 D5 D6"),
+var invalidNeverRuns = Invariant{ID: "invalid-never-runs", Rules: rules("D1 D2 D3 D4 D5 D6"), notInTick: true,
 	Promise: "A job that fails dispatch never reaches the Brain, and no other is rejected.",
 	Premise: "A poll takes such a job.",
 	check: func(c *Checker) {
@@ -42,14 +42,22 @@ var invalidNeverRuns = Invariant{ID: "invalid-never-runs", Rules: rules("D1 D2 D
 				code := c.refusal(is, c.Before.Control)
 				named := code == protocol.CodeNotQualified || code == protocol.CodeValNativeOp && c.runnable(jobOf(protocol.OpBrain, is.Payload))
 				c.exercisedIf(code != "")
-				if code == "" && !isLeased(was) {
+				// A tick also fails a job that the Brain refuses, or that it has had to give up.
+				excused := c.tick && (!c.undisturbed() || code == "" && c.commandOf(is).takesFlags())
+				if excused || c.poll != nil && c.poll.Writer != c.Before.Writer {
+					continue
+				}
+				if code == "" && (!isLeased(was) || c.isOwn(is.ID)) {
 					c.fail("job %q is valid, and was rejected with %s", is.ID, is.Error)
-				} else if named && is.Code != code {
+				} else if named && is.Code != code && (!c.tick || c.isOwn(is.ID)) {
 					c.fail("job %q was rejected without the code %s", is.ID, code)
 				}
 			}
 			if job := c.grantedJob(c.After); job != nil && !c.runnable(job) {
 				c.fail("job %q was handed out, but dispatch must refuse it (%s)", job.ID, c.refusal(job, c.Before.Control))
+			}
+			if job := c.finished(); job != nil && job.State == protocol.Complete && !c.runnable(job) {
+				c.fail("job %q is COMPLETE, but dispatch must refuse it (%s)", job.ID, c.refusal(job, c.Before.Control))
 			}
 		},
 	},

@@ -10,7 +10,7 @@ import (
 // This file holds the invariants of who may execute a leased job, and who may report its result.
 // A fence is one of the seven values that identify a lease, such as its worker or its attempt.
 
-var noQueueResurrection = Invariant{ID: "no-queue-resurrection", Rules: rules("T2 L4 L5"),
+var noQueueResurrection = Invariant{ID: "no-queue-resurrection", Rules: rules("T2 L4 L5"), notInTick: true,
 	Promise: "An expired queue lease can neither execute nor finish.",
 	Premise: "A worker presents its own lease after the expiry.",
 	check: func(c *Checker) {
@@ -23,18 +23,24 @@ var noQueueResurrection = Invariant{ID: "no-queue-resurrection", Rules: rules("T
 	},
 	given: &Invariant{Rules: rules("L4"),
 		Promise: "An expired queue lease cannot finish.",
-		check: onOperation(func(c *Checker, op *protocol.Finish) {
-			if job := c.namedJob; job != nil && (job.State == protocol.Leased && c.expiredAtStart(job) || job.Code == protocol.CodeLeaseExpired) {
+		check: func(c *Checker) {
+			job, accepted := c.namedJob, false
+			if op, is := c.Op.(*protocol.Finish); is && job != nil && (isLeased(job) && c.expiredAtStart(job) || job.Code == protocol.CodeLeaseExpired) {
 				c.exercisedIf(c.operation.PresentsGrantedLease)
-				if c.acceptsResult(op, job) {
-					c.fail("the result of job %q was accepted at %s; its lease expired at %s", job.ID, c.Now, job.ExpiresAt)
-				}
+				accepted = c.acceptsResult(op, job)
+			} else if job = c.runningJob(c.Before); isLeased(job) && job.ExpiresAt < c.operation.previous {
+				// A tick has had an answer since the expiry, so it could have known.
+				c.exercised()
+				accepted = c.finished() != nil
 			}
-		}),
+			if accepted {
+				c.fail("the result of job %q was accepted at %s; its lease expired at %s", job.ID, c.Now, job.ExpiresAt)
+			}
+		},
 	},
 }
 
-var resultFence = Invariant{ID: "result-fence", Rules: rules("L3 L4"),
+var resultFence = Invariant{ID: "result-fence", Rules: rules("L3 L4"), Needs: protocol.HasPoll,
 	Promise: "A result is accepted from the current owner, and from nobody else.",
 	Premise: "A result for an actively leased job has a wrong fence.",
 	check: onOperation(func(c *Checker, op *protocol.Finish) {
@@ -86,6 +92,11 @@ var executeFence = Invariant{ID: "execute-fence", Rules: rules("L3 L5"), Needs: 
 	Promise: "A job executes for the current owner, and for nobody else.",
 	Premise: "A request to execute an actively leased job has a wrong fence.",
 	check:   onOperation(func(c *Checker, op *protocol.Execute) { c.requireFences(op.Fence) }),
+	given: &Invariant{Rules: rules("L3"), Needs: brainInTick,
+		Promise: "A job takes no effect after it has ended.",
+		Premise: "A tick goes on with a command that writes, after its lease has been swept.",
+		check:   takesNoEffectAfterItsEnd,
+	},
 }
 
 var atMostOneEffect = Invariant{ID: "at-most-one-effect", Rules: rules("L5"), Needs: protocol.HasBrain,
@@ -102,7 +113,7 @@ var atMostOneEffect = Invariant{ID: "at-most-one-effect", Rules: rules("L5"), Ne
 		}
 		job, earlier, stored := c.namedJob, protocol.Find(c.Before.Receipts, op.JobID), protocol.Find(c.After.Receipts, op.JobID)
 		repeat := earlier != nil
-		c.exercisedIf((repeat || terminal(job.State)) && c.presentsOwnLease(job) && c.commandOf(job).name != 0 && !onlyReads(c.commandOf(job).name))
+		c.exercisedIf((repeat || terminal(job.State)) && c.presentsOwnLease(job) && c.commandOf(job).mayWrite())
 		switch {
 		case effect && (repeat || terminal(job.State)):
 			c.fail("job %q took effect when it was already settled", job.ID)
@@ -113,6 +124,11 @@ var atMostOneEffect = Invariant{ID: "at-most-one-effect", Rules: rules("L5"), Ne
 		case c.answered(protocol.OK) && stored.Code != c.Reply.Receipt.Code:
 			c.fail("job %q was answered with %q, but its receipt says %q", job.ID, c.Reply.Receipt.Code, stored.Code)
 		}
+	},
+	given: &Invariant{Needs: brainInTick,
+		Promise: "Only a leased job changes the Brain, at most once, and one that reports success has taken effect.",
+		Premise: "A fault strikes a tick whose job takes effect.",
+		check:   takesEffectOnce,
 	},
 }
 

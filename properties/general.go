@@ -19,7 +19,7 @@ var refusalChangesNothing = Invariant{ID: "refusal-changes-nothing", Rules: rule
 	},
 }
 
-var atomicOperation = Invariant{ID: "atomic-operation", Rules: rules("T3"),
+var atomicOperation = Invariant{ID: "atomic-operation", Rules: rules("T3"), notInTick: true,
 	Promise: "An operation makes all its changes in one transaction.",
 	Premise: "An operation changes the state.",
 	check: func(c *Checker) {
@@ -36,7 +36,7 @@ var noCrash = Invariant{ID: NoCrash, Rules: rules("T3"),
 	given:   sameAsStrict, // See Operation.MayFail for the errors that this form allows.
 }
 
-var agreement = Invariant{ID: Agreement,
+var agreement = Invariant{ID: Agreement, notInTick: true,
 	Promise: "The implementation gives the model's replies, and keeps the model's rows.",
 	Premise: "An operation ends.",
 }

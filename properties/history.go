@@ -83,6 +83,11 @@ var workstreamGenerations = Invariant{ID: "workstream-generations", Rules: rules
 			}
 		}
 	},
+	given: &Invariant{Needs: brainInTick, when: afterStep,
+		Promise: "A workstream's generation never falls, and a commit raises it.",
+		Premise: "A commit takes effect.",
+		check:   generationsOnlyRise,
+	},
 }
 
 // raisesGeneration reports whether the change to a task is more than its creation, a renewal or a checkpoint.
@@ -125,6 +130,11 @@ var chainIntegrity = Invariant{ID: "chain-integrity", Rules: rules("B2"), Needs:
 				c.fail("the hash of event %d does not follow from the one before", event.Generation)
 			}
 		}
+	},
+	given: &Invariant{Needs: brainInTick,
+		Promise: "verify-chain and verify-claim-graph find no fault in what the program itself has written.",
+		Premise: "One of them runs after the Brain has changed.",
+		check:   verifiesItsOwnHistory,
 	},
 }
 

@@ -24,9 +24,13 @@ var pairExecution = Invariant{ID: "pair-execution", Rules: rules("S4"), Needs: p
 	Promise: "No claim reaches the Brain ahead of its agent's registration of the same second.",
 	Premise: "A claim is executed that a poll left, against its rank, before the registration had run.",
 	check:   func(c *Checker) { c.requireExecutedInOrder(behindRegistration, "its registration") },
+	given: &Invariant{Needs: protocol.HasTick, when: afterStep,
+		Premise: "A tick runs such a claim, which waited in the queue with its registration and outranks it.",
+		check:   func(c *Checker) { c.requireTickedInOrder(behindRegistration, "its registration") },
+	},
 }
 
-var commitBarrier = Invariant{ID: "commit-barrier", Rules: rules("S3"), when: afterPoll,
+var commitBarrier = Invariant{ID: "commit-barrier", Rules: rules("S3"), Needs: protocol.HasCommit, when: afterPoll,
 	Promise: "No admission job is taken while an older commit is open.",
 	Premise: "A poll leaves such a job, which it would have taken by rank.",
 	check:   func(c *Checker) { c.requireSelectedInOrder(behindCommit, "the older commit") },
@@ -40,6 +44,10 @@ var barrierExecution = Invariant{ID: "barrier-execution", Rules: rules("S3"), Ne
 	Promise: "No admission job reaches the Brain ahead of an older commit.",
 	Premise: "A job is executed that a poll left, against its rank, before the commit had run.",
 	check:   func(c *Checker) { c.requireExecutedInOrder(behindCommit, "the older commit") },
+	given: &Invariant{Needs: protocol.HasTick | protocol.HasCommit, when: afterStep,
+		Premise: "A tick runs such a job, which waited in the queue with the commit and outranks it.",
+		check:   func(c *Checker) { c.requireTickedInOrder(behindCommit, "the older commit") },
+	},
 }
 
 // hold reports whether job must wait until first has ended.
@@ -112,6 +120,25 @@ func (c *Checker) requireExecutedInOrder(waits hold, first string) {
 			if !terminal(earlier.State) && protocol.Find(c.After.Receipts, earlier.ID) == nil {
 				c.fail("job %q was executed before %s %q", job.ID, first, earlier.ID)
 			}
+		}
+	}
+}
+
+// requireTickedInOrder fails if a tick's job changed the Brain or got its verdict while one that it had to wait
+// for was still to run. That one must have been there since the tick began, and its own tick must still be entitled to run it.
+func (c *Checker) requireTickedInOrder(waits hold, first string) {
+	if c.running == nil || !c.effect && (c.finished() == nil || c.operation.Faulted) {
+		return
+	}
+	job := c.runningJob(c.After)
+	for _, earlier := range pairedRows(c.operation.jobsAtStart, c.After.Jobs) {
+		if !waits(c, job, earlier) || !c.runnable(job) {
+			continue
+		}
+		taken := c.attempts[earlier.ID]
+		c.exercisedIf(taken != nil && outranks(job, earlier) && protocol.Find(c.After.Jobs[:min(taken.queued, len(c.After.Jobs))], job.ID) != nil)
+		if earlier.State == protocol.Ready || c.activelyLeased(earlier) && taken != nil && taken.effects == 0 && taken.epoch == c.Before.Epoch {
+			c.fail("job %q was executed before %s %q, which was %s", job.ID, first, earlier.ID, earlier.State)
 		}
 	}
 }

@@ -23,6 +23,8 @@ type Invariant struct {
 	check func(*Checker)
 	when  occasion // The default is afterStep.
 
+	notInTick bool // Whether its strict form takes a poll for a whole operation, and so cannot judge a tick.
+
 	// Each of these is nil if there is no such form, and sets only what differs from the strict one.
 	given, snapshot *Invariant
 }
@@ -91,11 +93,12 @@ func (i Invariant) in(form Form) (Invariant, bool) {
 		return Invariant{}, false
 	}
 	i.Needs, i.Promise, i.Premise = cmp.Or(other.Needs, i.Needs), cmp.Or(other.Promise, i.Promise), cmp.Or(other.Premise, i.Premise)
+	i.notInTick = i.notInTick && form == Strict
 	if other.Rules != nil {
 		i.Rules = other.Rules
 	}
 	if other.check != nil {
-		i.check = other.check
+		i.check, i.when = other.check, cmp.Or(other.when, i.when)
 	}
 	return i, true
 }

@@ -23,7 +23,7 @@ var (
 	both     = []Form{Strict, Given}
 	snapshot = []Form{Snapshot}
 
-	directCases = slices.Concat(queueCases, brainCases, authorityCases, clientCases, progressCases)
+	directCases = slices.Concat(queueCases, tickCases, brainCases, authorityCases, clientCases, progressCases)
 )
 
 func find(t *testing.T, id string, form Form) Invariant {
@@ -98,7 +98,7 @@ func TestWhatCouldNotHaveFailedIsNotExercised(t *testing.T) {
 		{"checked-before-insert", []act{calls(&protocol.ReadHealth{}), ends(Session{Kind: Joining})}},
 	} {
 		for _, invariant := range slices.Concat(All(Strict), All(Given)) {
-			if slices.Contains(strings.Fields(c.ids), invariant.ID) {
+			if slices.Contains(strings.Fields(c.ids), invariant.ID) && !invariant.Needs.Has(protocol.HasTick) {
 				if found, exercised := play(invariant, c.history, false); len(found) > 0 || exercised > 0 {
 					t.Errorf("%q is exercised %d times, and finds %v", invariant.Promise, exercised, found)
 				}

@@ -78,7 +78,7 @@ var noRedelivery = Invariant{ID: "no-redelivery", Rules: rules("L2 Q3"),
 	}},
 }
 
-var duplicatesFailClosed = Invariant{ID: "duplicates-fail-closed", Rules: rules("L1"),
+var duplicatesFailClosed = Invariant{ID: "duplicates-fail-closed", Rules: rules("L1"), Needs: protocol.HasParallelLeases, notInTick: true,
 	Promise: "A worker with two active leases gets a conflict, and no job.",
 	Premise: "Such a worker polls.",
 	check: func(c *Checker) {
@@ -103,7 +103,7 @@ var duplicatesFailClosed = Invariant{ID: "duplicates-fail-closed", Rules: rules(
 	},
 }
 
-var leaseTerms = Invariant{ID: "lease-terms", Rules: rules("L1 L3"),
+var leaseTerms = Invariant{ID: "lease-terms", Rules: rules("L1 L3"), notInTick: true,
 	Promise: "A lease goes to the poller, for 180 seconds, under a new attempt.",
 	Premise: "A poll leases a job.",
 	check: func(c *Checker) {
@@ -126,13 +126,13 @@ var leaseTerms = Invariant{ID: "lease-terms", Rules: rules("L1 L3"),
 		Promise: "A lease goes to the poller, for 180 seconds.",
 		check: func(c *Checker) {
 			for job := range c.leasedJobs {
-				c.exercised()
 				switch {
+				case !c.exercisedIf(isLeased(job)):
 				case job.ExpiresAt == 0:
 					c.fail("job %q was leased with no expiry that reads as a time", job.ID)
 				case job.ExpiresAt < c.operation.began+protocol.QueueLeaseSeconds || job.ExpiresAt > c.Now+protocol.QueueLeaseSeconds:
 					c.fail("job %q was leased for %d seconds", job.ID, job.ExpiresAt-c.Now)
-				case string(job.Owner) != c.poll.Worker:
+				case string(job.Owner) != c.poll.Worker && !c.tick: // An entry point may name its workers itself.
 					c.fail("job %q was leased to %q, though %q polled", job.ID, job.Owner, c.poll.Worker)
 				}
 			}
@@ -145,7 +145,7 @@ var leaseTerms = Invariant{ID: "lease-terms", Rules: rules("L1 L3"),
 	},
 }
 
-var expirySweep = Invariant{ID: "expiry-sweep", Rules: rules("T2 L1"),
+var expirySweep = Invariant{ID: "expiry-sweep", Rules: rules("T2 L1"), notInTick: true,
 	Promise: "A poll fails every expired lease as an unknown outcome, and no active one.",
 	Premise: "A poll meets an expired lease.",
 	check: func(c *Checker) {
@@ -166,9 +166,10 @@ var expirySweep = Invariant{ID: "expiry-sweep", Rules: rules("T2 L1"),
 			for _, job := range c.changedJobs {
 				switch was, is := job.before, job.after; {
 				case was == nil || was.State != protocol.Leased || !terminal(is.State) || c.plainSQL:
-				case c.poll == nil && is.Code != protocol.CodeLeaseExpired: // A result, which its own rules judge.
+				case (c.poll == nil || c.isOwn(was.ID)) && is.Code != protocol.CodeLeaseExpired: // A result, which its own rules judge.
+				case is.State == protocol.Failed && c.attempts[was.ID] != nil && c.attempts[was.ID].epoch != c.After.Epoch: // Voided with its epoch.
 				case !c.runnable(was), sharesOwner(c.operation.jobsAtStart, was), sharesOwner(c.Before.Jobs, was): // Turned away late, or failed closed.
-				case c.operation.Faulted && c.poll != nil && string(was.Owner) == c.poll.Worker && !isLeased(c.atStart(was.ID)): // Given up after a fault.
+				case c.operation.Faulted && c.poll != nil && (string(was.Owner) == c.poll.Worker || c.isOwn(was.ID)) && !isLeased(c.atStart(was.ID)): // Given up after a fault.
 				case c.activelyLeased(was):
 					c.fail("a %s ended the lease on job %q, which was active until %s", c.Op.Verb(), was.ID, was.ExpiresAt)
 				case is.State != protocol.Failed || is.Code != protocol.CodeLeaseExpired:

@@ -19,28 +19,45 @@ type Operation struct {
 	began       protocol.Time
 	jobsAtStart []protocol.Job
 	written     []string // The jobs whose state it has changed.
-	jobWrites   int      // What the checker's count would be, had no other operation changed a job since this one began.
+	// What the checker's counts would be, had no other operation written since this one began.
+	writes, beatWrites int
+
+	previous protocol.Time // Of its last transaction but one. The request for the latest was made no earlier.
+	took     []*attempt
+	running  *attempt // Of a tick.
 }
 
 // Begin starts to follow an operation that begins now, in the given state.
 func (c *Checker) Begin(s *protocol.State, now protocol.Time) *Operation {
-	return &Operation{checker: c, began: now, jobsAtStart: slices.Clone(s.Jobs), jobWrites: c.jobWrites}
+	return &Operation{checker: c, began: now, jobsAtStart: slices.Clone(s.Jobs), writes: c.writes, beatWrites: c.beatWrites, previous: now}
 }
 
 // Check judges the operation's next transaction. The result lasts until the checker's next call.
 func (o *Operation) Check(step Step) []Violation {
 	c := o.checker
 	c.look(step, o)
+	o.count()
+	c.follow()
+	defer c.remember()
+	if !slices.Equal(step.Before.Heartbeats, step.After.Heartbeats) {
+		c.beatWrites++
+		o.beatWrites++
+	}
+	return c.run(c.occasions)
+}
+
+// count notes what the step has written.
+func (o *Operation) count() {
+	c := o.checker
 	for _, job := range c.changedJobs {
 		if job.before != nil && job.before.State != job.after.State {
 			o.written = append(o.written, job.after.ID)
 		}
 	}
-	if len(c.changedJobs) > 0 {
-		c.jobWrites++
-		o.jobWrites++
+	if len(c.changedJobs) > 0 || c.brainChanged || c.Before.Authority != c.After.Authority {
+		c.writes++
+		o.writes++
 	}
-	return c.run(c.occasions)
 }
 
 // MayFail reports whether an operation that ended in an error had a reason to say no. The given rules do not say
@@ -57,6 +74,13 @@ func (o *Operation) MayFail(step Step) bool {
 			return o.interleaved()
 		}
 		return !c.pollIsUnhindered() || len(o.written) > 0
+	case *protocol.Tick:
+		if c.running = o.running; c.running != nil { // It may pass on the error with which it failed its job.
+			return !c.undisturbed() || c.runningJob(c.After).State == protocol.Failed
+		}
+		return !c.pollIsUnhindered() || len(o.written) > 0
+	case *protocol.Beat, *protocol.SetWriter:
+		return true
 	}
 	return false
 }
@@ -64,8 +88,11 @@ func (o *Operation) MayFail(step Step) bool {
 // wrote reports whether this operation has changed the state of the job.
 func (o *Operation) wrote(id string) bool { return slices.Contains(o.written, id) }
 
-// interleaved reports whether another operation has changed a job since this one began.
-func (o *Operation) interleaved() bool { return o.jobWrites != o.checker.jobWrites }
+// interleaved reports whether another operation has changed a job, the Brain or the writer since this one began.
+func (o *Operation) interleaved() bool { return o.writes != o.checker.writes }
+
+// sawNoOtherBeat reports whether no other operation has changed a heartbeat since this one began.
+func (o *Operation) sawNoOtherBeat() bool { return o.beatWrites == o.checker.beatWrites }
 
 // atStart returns the job as it was when the operation began, or nil.
 func (c *Checker) atStart(id string) *protocol.Job { return protocol.Find(c.operation.jobsAtStart, id) }
@@ -74,11 +101,12 @@ func (c *Checker) atStart(id string) *protocol.Job { return protocol.Find(c.oper
 // A lease that had not, and yet is no longer active, may be read either way.
 func (c *Checker) expiredAtStart(job *protocol.Job) bool { return job.ExpiresAt < c.operation.began }
 
-// pollIsUnhindered reports whether a poll has no excuse to stop early: no fault, no race
-// lost, no lease of its worker, and no duplicate for which to fail closed.
+// pollIsUnhindered reports whether a poll has no excuse to stop early: no fault, no race lost, no other writer, no
+// duplicate for which to fail closed, and no active lease. A program may allow just one at a time, whatever the worker.
 func (c *Checker) pollIsUnhindered() bool {
-	return !c.operation.Faulted && !c.operation.interleaved() && !slices.ContainsFunc(c.operation.jobsAtStart, func(job protocol.Job) bool {
-		return job.State == protocol.Leased && (string(job.Owner) == c.poll.Worker && !c.expiredAtStart(&job) || sharesOwner(c.operation.jobsAtStart, &job))
+	o := c.operation
+	return !o.Faulted && !o.interleaved() && c.poll.Writer == c.Before.Writer && !slices.ContainsFunc(o.jobsAtStart, func(job protocol.Job) bool {
+		return job.State == protocol.Leased && (!c.expiredAtStart(&job) || sharesOwner(o.jobsAtStart, &job))
 	})
 }
 
@@ -89,10 +117,10 @@ func sharesOwner(jobs []protocol.Job, job *protocol.Job) bool {
 	})
 }
 
-// leasedJobs yields the runnable jobs that this step leased. When the others are turned away is not given.
+// leasedJobs yields the runnable jobs that this step leased, or that a tick ran at once. When the others are turned away is not given.
 func (c *Checker) leasedJobs(yield func(*protocol.Job) bool) {
 	for _, job := range c.taken {
-		if job.State == protocol.Leased && c.runnable(job) && !yield(job) {
+		if job.State != protocol.Failed && c.runnable(job) && !yield(job) {
 			return
 		}
 	}

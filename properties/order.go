@@ -62,7 +62,7 @@ func (c *Checker) failOutOfOrder(taken, left *protocol.Job) {
 		taken.ID, taken.Priority, taken.CreatedAt, left.ID, left.Priority, left.CreatedAt)
 }
 
-var noIdlePoll = Invariant{ID: "no-idle-poll", Rules: rules("S5 Q1"), when: afterPoll,
+var noIdlePoll = Invariant{ID: "no-idle-poll", Rules: rules("S5 Q1"), when: afterPoll, notInTick: true,
 	Promise: "A free worker gets nothing only if every READY job is held.",
 	Premise: "A free worker polls while some job is READY and not held.",
 	check: func(c *Checker) {
@@ -80,7 +80,7 @@ var noIdlePoll = Invariant{ID: "no-idle-poll", Rules: rules("S5 Q1"), when: afte
 	},
 	// A poll that only fails expired leases or rejects a job has made progress, and the next may lease.
 	given: &Invariant{check: func(c *Checker) {
-		c.exercisedIf(c.answered(protocol.Granted) && c.pollIsUnhindered())
+		c.exercisedIf(len(c.taken) > 0 && c.pollIsUnhindered())
 		if c.Reply == nil || len(c.operation.written) > 0 || !c.pollIsUnhindered() {
 			return
 		}

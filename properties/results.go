@@ -12,7 +12,7 @@ import (
 
 // This file holds the invariant that a result or an error, once accepted, is not lost.
 
-var resultKept = Invariant{ID: "result-kept", Rules: rules("L4"),
+var resultKept = Invariant{ID: "result-kept", Rules: rules("L4"), notInTick: true,
 	Promise: "An accepted result is stored as it was sent, and an accepted error with its code and message.",
 	Premise: "A result or an error is accepted.",
 	check: onOperation(func(c *Checker, op *protocol.Finish) {
@@ -34,20 +34,38 @@ var resultKept = Invariant{ID: "result-kept", Rules: rules("L4"),
 	}),
 	given: &Invariant{
 		Promise: "An accepted result or error is stored, though perhaps wrapped or reformatted.",
-		Premise: "A result or an error with some text in it is accepted.",
-		check: onOperation(func(c *Checker, op *protocol.Finish) {
-			job := protocol.Find(c.After.Jobs, op.JobID)
-			if job == nil || !c.answered(protocol.OK) || !c.operation.wrote(job.ID) {
-				return
+		Premise: "A result or an error with some text in it is accepted, or a tick takes a job.",
+		check: func(c *Checker) {
+			if op, is := c.Op.(*protocol.Finish); is {
+				c.requireWordsOf(op)
+			} else if c.tick && c.Reply != nil && c.undisturbed() {
+				c.requireVerdicts()
 			}
-			column, stored, words := "result_json", job.Result, wordsOfValues(op.Result)
-			if op.State == protocol.Failed {
-				column, stored, words = "error_json", job.Error, plainWords(string(op.Failure.Code)+" "+op.Failure.Message)
-			}
-			c.exercisedIf(len(words) > 0)
-			c.requireWords(job, column, stored, words)
-		}),
+		},
 	},
+}
+
+func (c *Checker) requireWordsOf(op *protocol.Finish) {
+	job := protocol.Find(c.After.Jobs, op.JobID)
+	if job == nil || !c.answered(protocol.OK) || !c.operation.wrote(job.ID) {
+		return
+	}
+	column, stored, words := "result_json", job.Result, wordsOfValues(op.Result)
+	if op.State == protocol.Failed {
+		column, stored, words = "error_json", job.Error, plainWords(string(op.Failure.Code)+" "+op.Failure.Message)
+	}
+	c.exercisedIf(len(words) > 0)
+	c.requireWords(job, column, stored, words)
+}
+
+// requireVerdicts fails unless a tick has ended each job that it took, with a result or an error.
+func (c *Checker) requireVerdicts() {
+	for _, taken := range c.operation.took {
+		c.exercised()
+		if job := protocol.Find(c.After.Jobs, taken.id); job != nil && (job.State != protocol.Complete || job.Result == "") && (job.State != protocol.Failed || job.Error == "") {
+			c.fail("a tick took job %q, and left it %s with no result or error", job.ID, job.State)
+		}
+	}
 }
 
 // requireWords fails unless a column of the job holds something, and each of the words is in it.

@@ -96,13 +96,13 @@ var terminalFinal = Invariant{ID: "terminal-final", Rules: rules("Q3"),
 	given: &Invariant{
 		Promise: "States only move forward, and a terminal job keeps its state and result.",
 		check: func(c *Checker) {
-			c.exercisedIf(c.namedJob != nil && terminal(c.namedJob.State) && c.operation.PresentsGrantedLease)
+			c.exercisedIf(c.namedJob != nil && terminal(c.namedJob.State) && c.operation.PresentsGrantedLease || c.outlivedJob())
 			for _, job := range c.changedJobs {
 				switch was, is := job.before, job.after; {
 				case was == nil || c.plainSQL:
 				case terminal(was.State) && (was.State != is.State || (was.Result != is.Result || was.Error != is.Error) && !c.operation.wrote(was.ID)):
 					c.fail("job %q was %s, and was written again as %s", was.ID, was.State, is.State)
-				case was.State == protocol.Ready && is.State == protocol.Complete:
+				case was.State == protocol.Ready && is.State == protocol.Complete && !c.tick: // One batch of a tick may lease and finish.
 					c.fail("job %q went from READY to COMPLETE without a lease", was.ID)
 				case is.State != protocol.Ready && is.State != protocol.Leased && !terminal(is.State):
 					c.fail("job %q is %q, which is not a state", was.ID, is.State)

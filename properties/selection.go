@@ -25,7 +25,7 @@ func (s Selection) Invariants(has protocol.Abilities) (selected []Invariant) {
 		if !s.IsStrict(invariant.ID) {
 			invariant, exists = invariant.in(Given)
 		}
-		if exists && has.Has(invariant.Needs) && (len(s.Only) == 0 || slices.Contains(s.Only, invariant.ID)) {
+		if exists && has.Has(invariant.Needs) && !(invariant.notInTick && has.Has(protocol.HasTick)) && (len(s.Only) == 0 || slices.Contains(s.Only, invariant.ID)) {
 			invariant.Rules = slices.DeleteFunc(slices.Clone(invariant.Rules), func(rule protocol.RuleID) bool {
 				return slices.ContainsFunc(missing, func(p part) bool { return slices.Contains(p.rules, string(rule)) || p.rules[0] == string(rule[:1]) })
 			})
@@ -42,29 +42,53 @@ type part struct {
 	rules []string // The first may be a letter, which stands for all the rules of its section.
 }
 
+// parts are in the order in which a verdict names them.
+var parts = []part{
+	{protocol.HasPoll, "a separate poll and result", nil},
+	{protocol.HasTick, "the entry point", nil},
+	{protocol.HasTasks, "the Brain", []string{"B", "L5", "L6"}},
+	{protocol.HasHeartbeats, "heartbeats", []string{"H"}},
+	{protocol.HasFabric, "the fabric state", []string{"H4"}},
+	{protocol.HasHealth, "health", []string{"A2", "A3"}},
+	{protocol.HasWriters, "changes of writer", []string{"A1", "D6"}},
+	{protocol.HasOwn, "its own operations", nil},
+	{protocol.HasReplicas, "replicas", []string{"A4", "A5"}},
+	{protocol.HasClient, "the client", []string{"C"}},
+}
+
+// partsBeyond returns the parts that a subject lacks, and whose rules therefore go unchecked.
 func partsBeyond(has protocol.Abilities) []part {
-	return slices.DeleteFunc([]part{
-		{protocol.HasBrain, "the Brain and execution", []string{"B", "L5", "L6"}},
-		{protocol.HasAuthority, "changes of writer and health", []string{"A1", "A2", "A3", "D6"}},
-		{protocol.HasReplicas, "replicas", []string{"A4", "A5"}},
-		{protocol.HasHeartbeats, "heartbeats", []string{"H"}},
-		{protocol.HasClient, "the client", []string{"C"}},
-	}, func(p part) bool { return has.Has(p.needs) })
+	return slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return has.Has(p.needs) || p.rules == nil })
 }
 
 // Summary says in a few words how much the abilities and the strictness let a check cover. It is empty if that is everything.
 func (s Selection) Summary(has protocol.Abilities) string {
-	switch brain := has.Has(protocol.HasBrain); {
-	case !brain && s.Strict:
-		return "the transport only, not the Brain"
-	case !brain:
-		return "the transport's given rules only, not the Brain or our choices"
-	case !s.Strict:
-		return "given rules only, not our choices"
-	case !has.Has(protocol.HasEverything):
-		return "only the parts that the subject offers"
+	var offered []string
+	for _, p := range parts {
+		if has.Has(p.needs) {
+			offered = append(offered, p.name)
+		}
 	}
-	return ""
+	var summary string
+	switch transport := len(offered) == 1 && has.Has(protocol.HasPoll); {
+	case transport && s.Strict:
+		return "the transport only, not the Brain"
+	case has.Has(protocol.HasEverything) && s.Strict:
+		return ""
+	case s.Strict:
+		return "only " + strings.Join(offered, ", ")
+	case transport:
+		summary = "the transport's given rules only, not the Brain or our choices"
+	default:
+		summary = "the given rules of " + strings.Join(offered, ", ") + "; not our choices"
+	}
+	if !has.Has(protocol.HasCommit) {
+		summary += "; not the commit barrier"
+	}
+	if len(s.StrictFor) > 0 {
+		summary += "; strict for " + strings.Join(s.StrictFor, ", ")
+	}
+	return summary
 }
 
 // Omissions lists what the abilities and the strictness leave unchecked.
@@ -76,15 +100,22 @@ func (s Selection) Omissions(has protocol.Abilities) (omissions []string) {
 	if len(missing) > 0 {
 		omissions = append(omissions, "what the subject does not offer: "+strings.Join(missing, ", "))
 	}
+	if !has.Has(protocol.HasCommit) {
+		omissions = append(omissions, "the commit barrier (S3), since the flags of its commit are not known: spell it in the adapter's commands")
+	}
+	if !has.Has(protocol.HasParallelLeases) {
+		omissions = append(omissions, "duplicate leases (L1), since it has only one lease at a time")
+	}
 	if s.Strict {
 		return omissions
 	}
+	selected := Selection{StrictFor: s.StrictFor}.Invariants(has)
 	for _, invariant := range All(Strict) {
-		if invariant.given == nil && has.Has(invariant.Needs) && !s.IsStrict(invariant.ID) {
+		if has.Has(invariant.Needs) && !Has(selected, invariant.ID) {
 			strictOnly = append(strictOnly, invariant.ID)
 		}
 	}
-	return append(omissions, "our choices, which --strict adds: expiry at equality, a clock that goes back, holds behind LEASED jobs, "+
+	return append(omissions, "our choices, which --strict or --strict-for adds: expiry at equality, a clock that goes back, holds behind LEASED jobs, "+
 		"recovery ahead of a higher priority, fences other than the worker, the table's own guards, odd JSON and times, "+
 		"outcomes and codes that the source does not name, and the invariants that have no given form ("+strings.Join(strictOnly, ", ")+")")
 }

@@ -20,7 +20,8 @@ func TestEachAbilityAddsItsInvariants(t *testing.T) {
 	selection := Selection{Strict: true}
 	for ability, want := range map[protocol.Abilities]string{
 		protocol.HasRemoteSQL:  "",
-		protocol.HasHeartbeats: "heartbeat-no-authority ended-final heartbeat-terms capacity",
+		protocol.HasTransport:  "duplicates-fail-closed commit-barrier result-fence",
+		protocol.HasHeartbeats: "heartbeat-no-authority ended-final heartbeat-terms",
 		protocol.HasAuthority:  "deposed-writer orderly-handover honest-health",
 		protocol.HasReplicas:   "safe-restore",
 		protocol.HasClient: "reports-receipt join-order safe-retry causal-submission checked-before-insert finish-order " +
@@ -45,7 +46,7 @@ func TestStrictnessIsChosenForEachInvariant(t *testing.T) {
 		Only:      []string{"no-queue-resurrection", "result-fence", "atomic-operation", "consistent-rows"},
 	}
 	var got []string
-	for _, invariant := range selection.Invariants(protocol.HasRemoteSQL) {
+	for _, invariant := range selection.Invariants(protocol.HasTransport) {
 		got = append(got, fmt.Sprint(invariant.ID, invariant.Rules))
 	}
 	// The first is strict, though without the Brain's rule L5. The second is given, and consistent-rows has no such form.

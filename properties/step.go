@@ -24,8 +24,11 @@ type stepFacts struct {
 	changedJobs  []change[protocol.Job]
 	changedTasks []change[protocol.Task]
 	brainChanged bool
-	plainSQL     bool // Whether a client wrote to the table of jobs with SQL of its own.
-	poll         *protocol.Poll
+	plainSQL     bool           // Whether a client wrote to the table of jobs with SQL of its own.
+	poll         *protocol.Poll // That of a tick too.
+	tick         bool
+	running      *attempt          // The job that the tick has taken, if any.
+	effect       bool              // Whether the step changed the Brain as only a job may.
 	submitted    *protocol.Enqueue // The job that the operation tries to add, if any.
 	presented    *protocol.Fence   // The lease that it presents, if any.
 	namedJob     *protocol.Job     // The job of that lease, or the one that plain SQL updates, as it was before.
@@ -67,6 +70,8 @@ func (c *Checker) look(step Step, operation *Operation) {
 		c.beat = &op.Beat
 	case *protocol.Poll:
 		c.poll, c.occasions = op, afterStep|afterPoll
+	case *protocol.Tick:
+		c.poll, c.tick, c.occasions = &op.Poll, true, afterStep|afterPoll
 	}
 	for _, job := range c.changedJobs {
 		if job.before == nil { // A rowid comes again in each run, and is then another job's.

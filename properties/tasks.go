@@ -31,6 +31,11 @@ var generationGuard = Invariant{ID: "generation-guard", Rules: rules("B3"), Need
 			}
 		}
 	},
+	given: &Invariant{Needs: brainInTick, when: afterStep,
+		Promise: "A task is committed once, at the current generation; a stale commit gets its code, and a rightful one is accepted.",
+		Premise: "A holder commits at another generation.",
+		check:   commitsAtItsGeneration,
+	},
 }
 
 var noTaskResurrection = Invariant{ID: "no-task-resurrection", Rules: rules("B5 T2"), Needs: protocol.HasBrain, when: afterBrain,
@@ -60,6 +65,10 @@ var noTaskResurrection = Invariant{ID: "no-task-resurrection", Rules: rules("B5 
 			}
 		}
 	},
+	given: &Invariant{Rules: rules("B5"), Needs: brainInTick, when: afterStep,
+		Promise: "A task lease lasts as long as was asked, and serves only its holder, at its generation, until it expires.",
+		check:   honoursOnlyLiveTaskLeases,
+	},
 }
 
 var exactRecovery = Invariant{ID: "exact-recovery", Rules: rules("B5"), Needs: protocol.HasBrain, when: afterBrain,
@@ -75,6 +84,10 @@ var exactRecovery = Invariant{ID: "exact-recovery", Rules: rules("B5"), Needs: p
 			}
 		}
 	}),
+	given: &Invariant{Needs: brainInTick, when: afterStep,
+		Promise: "recover-stale frees the expired task leases, and nothing frees an active one.",
+		check:   freesOnlyExpiredTaskLeases,
+	},
 }
 
 var oneHolder = Invariant{ID: "one-holder", Rules: rules("B4"), Needs: protocol.HasBrain, when: afterBrain,
@@ -100,6 +113,11 @@ var oneHolder = Invariant{ID: "one-holder", Rules: rules("B4"), Needs: protocol.
 				}
 			}
 		}
+	},
+	given: &Invariant{Needs: brainInTick, when: afterStep,
+		Promise: "A task has one holder, which is registered, and only that agent is told that it got the task.",
+		Premise: "An agent claims while another holds a task.",
+		check:   givesEachTaskOneHolder,
 	},
 }
 

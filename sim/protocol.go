@@ -1,6 +1,9 @@
 package sim
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"bridgecheck/model/protocol"
@@ -24,14 +27,40 @@ type protocolSuite struct {
 }
 
 func (s protocolSuite) selection() properties.Selection {
-	return properties.Selection{Strict: s.Strict || s.Target == nil, Only: s.Only}
+	return properties.Selection{Strict: s.Strict || s.Target == nil, StrictFor: s.StrictFor, Only: s.Only}
 }
 
 func (s protocolSuite) abilities() protocol.Abilities {
-	if s.Target == nil {
+	switch {
+	case s.Target == nil:
 		return protocol.HasEverything
+	case s.Target.Offer == nil: // It could not be started, and its record will say so.
+		return protocol.HasTransport
 	}
-	return target.Abilities
+	return s.Target.Offer.Abilities
+}
+
+// learnOffer starts a target once, since what it offers decides which invariants apply.
+func (s protocolSuite) learnOffer() error {
+	if s.Target != nil && s.Target.Offer == nil {
+		started, err := target.Open(s.Target, s.selection())
+		if err != nil {
+			return err
+		}
+		started.Close()
+	}
+	var possible []string
+	for _, invariant := range (properties.Selection{Strict: true}).Invariants(s.abilities()) {
+		if invariant.ID != properties.Agreement { // The model needs every step to be one of ours, which only --strict gives it.
+			possible = append(possible, invariant.ID)
+		}
+	}
+	for _, id := range s.StrictFor {
+		if !slices.Contains(possible, id) {
+			return fmt.Errorf("--strict-for: %s has no strict form for this target; these have: %s", id, strings.Join(possible, ", "))
+		}
+	}
+	return nil
 }
 
 // builtIn says for the name of each invariant and law whether it applies to the subject.
@@ -67,7 +96,7 @@ func (s protocolSuite) Open() (_ engine.Simulation, err error) {
 	if s.Target == nil {
 		subject, err = lockstep.NewBridge()
 	} else {
-		subject, err = target.Open(s.Target, s.Strict)
+		subject, err = target.Open(s.Target, s.selection())
 	}
 	if err != nil {
 		return nil, err

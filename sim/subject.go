@@ -22,12 +22,14 @@ type Subject struct {
 	Only       []string // The invariants to check. Empty means all that apply.
 	Invariants string   // A file with further invariants of your own, in SQL.
 
-	// Target is another program's transport, to check in place of impl.
+	// Target is another program, to check in place of impl.
 	Target *target.Program
 	// Go is a Go queue, to check against the promises of any queue with leases. It comes from goqueue.Build.
 	Go     *goqueue.Program
 	Flags  []string // How a command line names it, such as --val FILE.
 	Strict bool     // Whether to hold it to our choices, and to the model.
+	// StrictFor lists the invariants that hold it to our choices, though the others do not.
+	StrictFor []string
 }
 
 // Grammar reads the subject's scenarios.
@@ -48,7 +50,7 @@ func (s Subject) Close() {
 // Probe returns what keeps the subject from being checked, so that this is told from a subject that is wrong.
 func (s Subject) Probe() error {
 	suite, err := s.suite()
-	if err != nil || s.Target == nil && s.Invariants == "" {
+	if err != nil || s.Invariants == "" {
 		return err
 	}
 	if compiled, is := suite.(worker.Suite); is {
@@ -68,6 +70,9 @@ func (s Subject) suite() (engine.Suite, error) {
 		return s.Go.Suite(reports.Run{Only: s.Only, Revision: revisionOf(own)}, s.replayFlags(), own), err
 	}
 	suite := protocolSuite{Subject: s}
+	if err := suite.learnOffer(); err != nil {
+		return suite, err
+	}
 	own, err := s.ownInvariants(suite.builtIn())
 	suite.Own = own
 	return suite, err
@@ -117,6 +122,9 @@ func (s Subject) words() string {
 	}
 	if s.Strict {
 		words = append(words, "--strict")
+	}
+	if len(s.StrictFor) > 0 {
+		words = append(words, "--strict-for", strings.Join(s.StrictFor, ","))
 	}
 	return strings.Join(words, " ")
 }

@@ -16,10 +16,11 @@ import (
 
 // subject is the flags that say what to check.
 type subject struct {
-	Val    *string `xor:"subject" placeholder:"FILE" help:"Check a Val Town val, under Deno, in place of the built-in bridge."`
-	Target *string `xor:"subject" placeholder:"CMD" help:"Check a program that speaks JSON lines, in place of the built-in bridge."`
-	Go     *string `xor:"subject" placeholder:"DIR" help:"Check a Go job queue on SQLite, through the adapter in this folder."`
-	Strict bool    `help:"Hold the val or target to our choices and the model, as well as the given rules."`
+	Val       *string  `xor:"subject" placeholder:"FILE" help:"Check a Val Town val, under Deno, in place of the built-in bridge."`
+	Target    *string  `xor:"subject" placeholder:"CMD" help:"Check a program that speaks JSON lines, in place of the built-in bridge."`
+	Go        *string  `xor:"subject" placeholder:"DIR" help:"Check a Go job queue on SQLite, through the adapter in this folder."`
+	Strict    bool     `help:"Hold the val or target to our choices and the model, as well as the given rules."`
+	StrictFor []string `placeholder:"INVARIANT" help:"Hold the val or target to our choices in these invariants only."`
 	invariantsFile
 	Only []string `placeholder:"INVARIANT" help:"Check only these invariants."`
 }
@@ -41,7 +42,7 @@ func (f invariantsFile) path() (string, error) {
 
 // resolve makes the subject ready to run. The caller must Close it, even after an error.
 func (s subject) resolve(ctx context.Context) (resolved sim.Subject, err error) {
-	resolved = sim.Subject{Only: s.Only, Strict: s.Strict}
+	resolved = sim.Subject{Only: s.Only, Strict: s.Strict, StrictFor: s.StrictFor}
 	if resolved.Invariants, err = s.path(); err != nil {
 		return resolved, err
 	}
@@ -55,8 +56,8 @@ func (s subject) resolve(ctx context.Context) (resolved sim.Subject, err error) 
 		return resolved, errors.New("--target needs a command")
 	case s.Target != nil:
 		resolved.Target, resolved.Flags = target.Shell(*s.Target), []string{"--target", *s.Target}
-	case s.Strict:
-		return resolved, errors.New("--strict goes with --val or --target; the built-in bridge and a Go queue are always held to every rule")
+	case s.Strict || len(s.StrictFor) > 0:
+		return resolved, errors.New("--strict goes with --val or --target, as does --strict-for; the built-in bridge and a Go queue are always held to every rule")
 	case s.Go != nil:
 		fmt.Fprintln(os.Stderr, "compiling the adapter, which takes a minute or so the first time")
 		if resolved.Go, err = goqueue.Build(ctx, *s.Go); err != nil {

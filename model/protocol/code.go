@@ -40,6 +40,9 @@ const (
 	CodeClaimGraphBroken    Code = "CLAIM_GRAPH_BROKEN"
 )
 
+// CodeOfItsOwn marks a refusal by another program's Brain, whose codes the harness does not know.
+const CodeOfItsOwn Code = "REFUSED"
+
 // Codes lists every code, so that a report can show the unreached ones.
 var Codes = []Code{
 	CodeValNativeOp, CodeUnsupportedOp, CodeInvalidPayload, CodeUnknownCommand, CodeInvalidArguments,

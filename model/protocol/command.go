@@ -51,6 +51,15 @@ func (c *Command) UnmarshalText(name []byte) error {
 	return nil
 }
 
+// Samples has each command that takes flags and is qualified from the start, for the agent a and the task t.
+var Samples = map[Command]string{
+	CmdRegisterAgent: "register-agent a --workstream w --role r --type CHAT --capabilities []",
+	CmdClaim:         "claim --agent a --mode INTERACTIVE --lease-seconds 1800",
+	CmdEnsureTask:    "ensure-task t --workstream w --success x --value 1",
+	CmdRenewLease:    "renew-lease --agent a --task t --lease-generation 1 --seconds 60",
+	CmdCommit:        "commit --agent a --task t --lease-generation 1 --expected-workstream-generation 1 --result x",
+}
+
 // Commands is a set of commands. In JSON it is an array of names.
 type Commands uint32
 

@@ -31,6 +31,9 @@ type Heartbeat struct {
 	ExpiresAt   Time `json:"expires_at"`
 }
 
+// Unreported stands for a count that another program's fabric state does not have.
+const Unreported = -1
+
 // Fabric is the body of GET /fabric (H4). Empty lists are nil.
 type Fabric struct {
 	Capacity          int64          `json:"capacity"` // Agents that are recent, or have a live instance.

@@ -25,6 +25,12 @@ type Poll struct {
 	Instance string `json:"instance_id,omitempty"`
 }
 
+// Tick calls a program's own entry point, which leases a job, executes it and finishes it.
+type Tick struct{ Poll }
+
+// Own is an operation that a program has and the protocol does not name.
+type Own struct{ Name string }
+
 // Execute runs a leased job against the Brain (L5).
 type Execute struct{ Fence }
 
@@ -146,6 +152,8 @@ type WriteBeat struct {
 func (*Enqueue) Verb() string        { return "enqueue" }
 func (*ReadJob) Verb() string        { return "read" }
 func (*Poll) Verb() string           { return "poll" }
+func (*Tick) Verb() string           { return "tick" }
+func (*Own) Verb() string            { return "own" }
 func (*Execute) Verb() string        { return "execute" }
 func (*Finish) Verb() string         { return "result" }
 func (*Beat) Verb() string           { return "beat" }

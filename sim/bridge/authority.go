@@ -3,20 +3,21 @@ package bridge
 import (
 	"bridgecheck/model"
 	"bridgecheck/model/protocol"
+	"bridgecheck/properties"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/bridge/world"
 )
 
 var authorityOperations = []operation{
-	{action: &Health{}, needs: protocol.HasAuthority, role: "client", calls: 1, outcomes: onlyOK, moves: []move{
-		{strict: (*Generator).health, weights: weights{leases: 2, heartbeats: 1, authority: 16, replicas: 10}},
+	{action: &Health{}, needs: protocol.HasHealth, role: "client", calls: 1, outcomes: onlyOK, moves: []move{
+		{strict: (*Generator).health, given: (*Generator).healthAfterSilence, weights: weights{leases: 2, heartbeats: 1, authority: 16, replicas: 10}},
 	}},
-	{action: &SetWriter{}, needs: protocol.HasAuthority, role: "operator", calls: 1, outcomes: okRefusedInvalid, moves: []move{operateMove}},
+	{action: &SetWriter{}, needs: protocol.HasWriters, role: "operator", calls: 1, outcomes: okRefusedInvalid, moves: []move{operateMove}},
 	{action: &Qualify{}, needs: protocol.HasAuthority, role: "operator", calls: 1, outcomes: []protocol.Outcome{protocol.OK, protocol.Invalid}},
 	{action: &RaiseTransport{}, needs: protocol.HasAuthority, role: "operator", calls: 1, outcomes: onlyOK},
 }
 
-var operateMove = move{strict: (*Generator).operate, needs: protocol.HasAuthority,
+var operateMove = move{strict: (*Generator).operate, given: (*Generator).handOver, needs: protocol.HasWriters,
 	weights: weights{leases: 2, inputs: 1, authority: 10, agents: 1, replicas: 4}}
 
 // Health reads the health report.
@@ -31,6 +32,20 @@ func (*Health) perform(p *world.Process) (protocol.Reply, error) {
 
 func (g *Generator) health() { g.do(g.asClient(), &Health{}) }
 
+// healthAfterSilence often leaves a job waiting first, for longer than an executor may be silent. Or it has one run.
+func (g *Generator) healthAfterSilence() {
+	switch g.IntN(4) {
+	case 0:
+		g.addUrgently(Command{"status"})
+		g.w.Apply(scenarios.JumpBy(g.w.Offer.AliveSeconds + properties.HealthSlack + 1))
+	case 1:
+		if g.has(protocol.HasTick) {
+			g.setUp("setup", &Run{Command{"status"}})
+		}
+	}
+	g.health()
+}
+
 // SetWriter hands authority to a writer.
 type SetWriter struct {
 	Writer    string
@@ -39,6 +54,17 @@ type SetWriter struct {
 
 // toHostBridge lets every command run.
 var toHostBridge = &SetWriter{Writer: string(protocol.HostBridge), AcceptLag: true}
+
+var toValNative = &SetWriter{Writer: string(protocol.ValNative), AcceptLag: true}
+
+// handOver mostly gives authority back, since little happens while the subject is not the writer.
+func (g *Generator) handOver() {
+	if g.w.State().Writer == protocol.ValNative && g.oneIn(2) {
+		g.do("operator", toHostBridge)
+	} else {
+		g.do("operator", toValNative)
+	}
+}
 
 func (*SetWriter) Verb() string { return "set-writer" }
 

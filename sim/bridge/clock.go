@@ -63,6 +63,12 @@ func (g *Generator) jumpForward() {
 	if job := find(g, g.w.State().Jobs, isLeased); job != nil && g.theme != ordering && !g.oneIn(4) {
 		seconds = int(job.ExpiresAt-g.w.Time()) + pick(g, -1, 0, 1, 1)
 	}
+	if task := find(g, g.w.State().Tasks, taskIsLeased); task != nil && g.theme != leases && !g.oneIn(4) {
+		seconds = int(task.ExpiresAt-g.w.Time()) + pick(g, -200, -1, 1, 1, 1)
+	}
+	if row := find(g, g.w.State().Heartbeats, nil); row != nil && g.theme == heartbeats && g.oneIn(2) {
+		seconds = int(row.ExpiresAt-g.w.Time()) + pick(g, -100, -1, 1, 1)
+	}
 	g.schedule.Propose(scenarios.JumpBy(max(1, seconds)))
 }
 

@@ -59,6 +59,25 @@ func (g *Generator) crowdQueue(size int) {
 	g.poll()
 }
 
+// crowdQueueSoundly puts a storm of admission jobs between two others, which a selector that reads only some rows will miss.
+// To drain it would take as long as fifty other runs, and show nothing new.
+func (g *Generator) crowdQueueSoundly() {
+	add := func(id, priority string, command protocol.Command) {
+		g.setUp("setup", &Enqueue{Job{ID: id, Priority: priority, Command: g.soundCommand(command, "a")}})
+	}
+	add("first", pick(g, "", "", "2"), pick(g, protocol.CmdCommit, protocol.CmdCommit, protocol.CmdRegisterAgent))
+	storm, size := pick(g, protocol.CmdStatus, protocol.CmdClaim), pick(g, 12, 34, 66, 66, 130, 130, 260)
+	if size > 130 { // So that all the rows fit in a line of 64 KiB, which is as much as some programs read.
+		storm = protocol.CmdStatus
+	}
+	for i := range size {
+		add(member(i+1), "1", storm)
+	}
+	add("last", pick(g, "1", "3"), pick(g, protocol.CmdClaim, protocol.CmdRecoverStale, protocol.CmdStatus))
+	g.serve()
+	g.length, g.undrained = 2, true
+}
+
 // crowdLeases ends many leases at once.
 func (g *Generator) crowdLeases(size int) {
 	for i := range max(size, g.crowdSize()) { // Each is only one operation.

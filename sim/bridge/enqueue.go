@@ -139,6 +139,10 @@ func (g *Generator) enqueueOdd() {
 // enqueueUnsound adds a job that the given rules, in so many words, refuse.
 func (g *Generator) enqueueUnsound() {
 	job := g.draftSoundJob(pick(g, protocol.CmdStatus, protocol.CmdCommit, protocol.CmdRecoverStale), "a")
+	staleRenewal := "renew-lease --agent a --task t --lease-generation 1 --lease-seconds 60"
+	if g.w.Offer.Unspelled.Has(protocol.CmdRenewLease) {
+		staleRenewal = "renew-lease --lease-seconds 60"
+	}
 	switch g.IntN(7) {
 	case 0:
 		job.Op = protocol.OpReadText
@@ -148,7 +152,7 @@ func (g *Generator) enqueueUnsound() {
 		job.Command = Command{(protocol.CmdCheckpoint + protocol.Command(g.IntN(int(protocol.LastCommand-protocol.CmdRecoverStale)))).String()}
 	case 3, 4:
 		job.Command = strings.Fields(pick(g, "boot", "boot-agent", "recover-leases", "frobnicate", "status now", "verify-chain now",
-			"verify-claim-graph now", "recover-stale now", "renew-lease --agent a --task t --lease-generation 1 --lease-seconds 60"))
+			"verify-claim-graph now", "recover-stale now", staleRenewal))
 	default:
 		job.Command, job.Timeout, job.Payload = nil, 0, pick(g, `{bad`, `null`, `[]`, `{}`, `{"args":["status"]}`, `{"timeout":60}`,
 			`{"args":[],"timeout":60}`, `{"args":"status","timeout":60}`, `{"args":["claim","--agent",1],"timeout":60}`,
@@ -157,21 +161,12 @@ func (g *Generator) enqueueUnsound() {
 	g.add(job)
 }
 
-// soundFlags are whole, since the given rules do not say how far "valid" looks into the flags.
-var soundFlags = map[protocol.Command]string{
-	protocol.CmdRegisterAgent: "AGENT --workstream w --role r --type CHAT --capabilities []",
-	protocol.CmdClaim:         "--agent AGENT --mode INTERACTIVE --lease-seconds 1800",
-	protocol.CmdEnsureTask:    "t --workstream w --success x --value 1",
-	protocol.CmdRenewLease:    "--agent AGENT --task t --lease-generation 1 --seconds 60",
-	protocol.CmdCommit:        "--agent AGENT --task t --lease-generation 1 --expected-workstream-generation 1 --result x",
-}
-
 // draftSoundJob gives it an ID that sorts the same under any collation, though not in the order of insertion.
 func (g *Generator) draftSoundJob(command protocol.Command, agent string) *draft {
 	g.jobs++
 	return &draft{client: g.asClient(), Insert: Insert{Job: Job{
 		ID:       fmt.Sprintf("%s%03d", pick(g, "a", "k", "z"), g.jobs),
-		Command:  strings.Fields(command.String() + " " + strings.ReplaceAll(soundFlags[command], "AGENT", agent)),
+		Command:  g.soundCommand(command, agent),
 		Priority: pick(g, g.priorities...), Timeout: rarely(g, 4, 1, protocol.MaxTimeoutSeconds),
 	}}}
 }

@@ -44,7 +44,7 @@ func (g *Generator) Next() {
 }
 
 // has reports whether the subject has all the abilities.
-func (g *Generator) has(abilities protocol.Abilities) bool { return g.w.Abilities.Has(abilities) }
+func (g *Generator) has(abilities protocol.Abilities) bool { return g.w.Offer.Has(abilities) }
 
 // form returns the form of a move that suits the subject, or nil.
 func (g *Generator) form(m move, needs protocol.Abilities) func(*Generator) {
@@ -98,16 +98,23 @@ func (g advice) Interfere(paused scenarios.Step) {
 	underWay := g.w.Find(paused.Actor).Step.Action
 	waitsForJob := g.schedule.Calls(paused) > workCalls && g.has(protocol.HasBrain)
 	switch n := g.IntN(8); {
+	case n < 2 && scenarios.Is[*Result](g.w.Find(paused.Actor).Step) && !g.w.Strict: // Its lease expires, and is swept.
+		g.w.Apply(scenarios.JumpBy(protocol.QueueLeaseSeconds + 1))
+		g.serve()
 	case n < 3:
 		g.makeOne(jumpMove)
 	case n == 3 && waitsForJob:
 		g.timeOut()
 	case n < 5 && waitsForJob:
 		g.do("rival", &Run{pick(g.Generator, g.command(protocol.CmdEnsureTask), g.nextCommand())})
+	case n < 5 && scenarios.Is[*Beat](g.w.Find(paused.Actor).Step) && !g.w.Strict:
+		ending := *underWay.(*Beat)
+		ending.State = string(protocol.Ended)
+		g.do("rival", &ending)
 	case n < 5 && operationOf(underWay).role != "":
 		g.do("rival", underWay)
 	default:
-		g.makeOne(pollMove, resultMove, operateMove, enqueueMove)
+		g.makeOne(pollMove, resultMove, operateMove, enqueueMove, tickMove)
 	}
 }
 

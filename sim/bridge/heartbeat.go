@@ -13,11 +13,11 @@ import (
 
 var heartbeatOperations = []operation{
 	{action: &Beat{}, needs: protocol.HasHeartbeats, role: "client", calls: 1, outcomes: okRefusedInvalid, moves: []move{
-		{strict: (*Generator).beat, weights: weights{leases: 2, tasks: 4, heartbeats: 24, authority: 1}},
+		{strict: (*Generator).beat, given: (*Generator).beatPlainly, weights: weights{leases: 2, tasks: 4, heartbeats: 24, authority: 1}},
 	}},
-	{action: &SQLBeat{}, needs: protocol.HasHeartbeats, role: "sql", calls: 1, outcomes: okRefusedMissing},
-	{action: &Fabric{}, needs: protocol.HasHeartbeats, role: "client", calls: 1, outcomes: onlyOK, moves: []move{
-		{strict: (*Generator).fabric, weights: weights{tasks: 1, facts: 1, heartbeats: 12}},
+	{action: &SQLBeat{}, needs: protocol.HasHeartbeats | protocol.HasBrain, role: "sql", calls: 1, outcomes: okRefusedMissing},
+	{action: &Fabric{}, needs: protocol.HasFabric, role: "client", calls: 1, outcomes: onlyOK, moves: []move{
+		{strict: (*Generator).fabric, given: (*Generator).fabric, weights: weights{tasks: 1, facts: 1, heartbeats: 12}},
 	}},
 }
 
@@ -112,6 +112,23 @@ func (g *Generator) beat() {
 	g.do(actor, a)
 }
 
+// beatPlainly is the beat of a registered agent, most often one that holds a task, for an instance that is only ever its own.
+func (g *Generator) beatPlainly() {
+	s, agent := g.w.State(), "a"
+	if task := find(g, s.Tasks, taskIsLeased); task != nil && !g.oneIn(3) {
+		agent = task.Holder
+	} else if known := find(g, s.Agents, nil); known != nil {
+		agent = known.ID
+	} else if g.has(protocol.HasTick) && (g.has(protocol.HasTasks) || g.theme != heartbeats) {
+		return // No agent is known to be registered.
+	}
+	beat := &Beat{Instance: agent + pick(g, "-1", "-1", "-2"), Agent: agent, State: rarely(g, 4, string(protocol.Ended))}
+	if workstreamOf(agent) != "w" {
+		beat.Workstream = workstreamOf(agent)
+	}
+	g.do(g.schedule.Idle("h1", "h2"), beat)
+}
+
 // Fabric reads the fabric state.
 type Fabric struct{}
 
@@ -128,7 +145,8 @@ func (g *Generator) fabric() { g.do(g.asClient(), &Fabric{}) }
 // the run that has just ended again without them, and fails if any other reply differs.
 func (s *Simulation) playWithoutHeartbeats() {
 	isBeat := func(step scenarios.Step) bool { return scenarios.Is[*Beat](step) || scenarios.Is[*SQLBeat](step) }
-	if s.Failure != nil || !slices.ContainsFunc(s.Steps, isBeat) || !s.Checker.Checks(properties.HeartbeatNoAuthority) {
+	// A remote program draws on one stream of random numbers, and may sleep in a beat, so its other replies may rightly differ.
+	if s.Failure != nil || s.Offer.Has(protocol.HasRemoteSQL) || !slices.ContainsFunc(s.Steps, isBeat) || !s.Checker.Checks(properties.HeartbeatNoAuthority) {
 		return
 	}
 	steps := slices.DeleteFunc(slices.Clone(s.Steps), isBeat)

@@ -46,7 +46,7 @@ type weights [themes]int
 // The order of the moves decides what each seed means.
 var operations = slices.Concat(
 	enqueueOperations, plainSQLOperations, readOperations, pollOperations, executeOperations, resultOperations, workOperations,
-	clockOperations, runOperations, heartbeatOperations, authorityOperations, replicaOperations, clientOperations,
+	clockOperations, runOperations, heartbeatOperations, authorityOperations, replicaOperations, clientOperations, tickOperations,
 )
 
 var (

@@ -1,6 +1,8 @@
 package bridge
 
 import (
+	"slices"
+
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/bridge/world"
@@ -112,8 +114,28 @@ func (g *Generator) duplicateLease() {
 	kept := find(g, jobs, isLeased)
 	if moved := find(g, jobs, func(job *protocol.Job) bool { return isLeased(job) && job.Owner != kept.Owner }); moved != nil {
 		g.setUp("sql", &Update{ID: moved.ID, Column: protocol.ColumnOwner, Value: string(kept.Owner)})
+	} else if g.has(protocol.HasTick|protocol.HasParallelLeases) && g.oneIn(2) {
+		g.abandonTwoLeases()
 	} else {
-		g.pollPlainly()
+		g.serve()
+	}
+}
+
+// abandonTwoLeases ends two ticks as soon as each has a job, makes both leases one worker's, and has that worker ask for more.
+func (g *Generator) abandonTwoLeases() {
+	leases := func() []protocol.Job {
+		return slices.DeleteFunc(slices.Clone(g.w.State().Jobs), func(job protocol.Job) bool { return !isLeased(&job) })
+	}
+	for i, worker := range plainWorkers[:2] {
+		g.addUrgently(Command{"status"})
+		for at := 1; at <= g.w.Offer.TickRequests && len(leases()) <= i; at++ {
+			g.w.Apply(scenarios.Step{Actor: "setup", Action: &Tick{worker}, Fault: scenarios.Fault{Kind: scenarios.CrashAfter, At: at}})
+		}
+	}
+	if both := leases(); len(both) > 1 {
+		g.setUp("setup", &Update{ID: both[1].ID, Column: protocol.ColumnOwner, Value: string(both[0].Owner)})
+		g.addUrgently(Command{"status"})
+		g.setUp("setup", &Tick{string(both[0].Owner)})
 	}
 }
 

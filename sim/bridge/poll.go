@@ -7,11 +7,11 @@ import (
 	"bridgecheck/sim/engine/shrink"
 )
 
-var pollOperations = []operation{{action: &Poll{}, role: "worker", calls: 1, moves: []move{pollMove}, outcomes: []protocol.Outcome{
+var pollOperations = []operation{{action: &Poll{}, needs: protocol.HasPoll, role: "worker", calls: 1, moves: []move{pollMove}, outcomes: []protocol.Outcome{
 	protocol.NotWriter, protocol.Conflict, protocol.Busy, protocol.Empty, protocol.Rejected, protocol.Granted, protocol.Invalid,
 }}}
 
-var pollMove = move{strict: (*Generator).poll, given: (*Generator).pollPlainly,
+var pollMove = move{strict: (*Generator).poll, given: (*Generator).pollPlainly, needs: protocol.HasPoll,
 	weights: weights{ordering: 20, leases: 20, inputs: 6, tasks: 3, heartbeats: 1, authority: 14, agents: 1, replicas: 5}}
 
 // Poll asks for a lease. The default writer is the current one.
@@ -38,8 +38,16 @@ func (a *Poll) Defines(kind *shrink.Kind) string {
 	return ""
 }
 
-func (g *Generator) poll()        { g.do(g.asPoller(), new(g.anyPoll())) }
-func (g *Generator) pollPlainly() { g.do(g.asPoller(), &Poll{Worker: pick(g, g.workers...)}) }
+func (g *Generator) poll() { g.do(g.asPoller(), new(g.anyPoll())) }
+
+// pollPlainly always polls as val_native, since no other writer need be in the subject.
+func (g *Generator) pollPlainly() {
+	poll := &Poll{Worker: pick(g, g.workers...)}
+	if g.has(protocol.HasWriters) {
+		poll.Writer = string(protocol.ValNative)
+	}
+	g.do(g.asPoller(), poll)
+}
 
 func (g *Generator) anyPoll() Poll {
 	a := Poll{Worker: pick(g, g.workers...)}

@@ -7,11 +7,11 @@ import (
 )
 
 var readOperations = []operation{{
-	action: &Read{}, needs: protocol.HasClient, role: "client", calls: 1, outcomes: []protocol.Outcome{protocol.OK, protocol.Missing},
-	moves: []move{{strict: (*Generator).read, weights: weights{leases: 2, inputs: 2, tasks: 1, authority: 1}}},
+	action: &Read{}, role: "client", calls: 1, outcomes: []protocol.Outcome{protocol.OK, protocol.Missing},
+	moves: []move{{strict: (*Generator).read, needs: protocol.HasClient, weights: weights{leases: 2, inputs: 2, tasks: 1, authority: 1}}},
 }}
 
-// Read reads a job and its receipt through the API.
+// Read reads a job and its receipt through the API, or with the public SELECT.
 type Read struct{ ID string }
 
 func (*Read) Verb() string                 { return "read" }

@@ -9,12 +9,12 @@ import (
 	"bridgecheck/sim/bridge/world"
 )
 
-var resultOperations = []operation{{action: &Result{}, role: "worker", calls: 1, outcomes: okRefusedInvalid, moves: []move{
+var resultOperations = []operation{{action: &Result{}, needs: protocol.HasPoll, role: "worker", calls: 1, outcomes: okRefusedInvalid, moves: []move{
 	resultMove,
 	{strict: (*Generator).tryFences, needs: protocol.HasBrain, weights: weights{leases: 3, authority: 1, replicas: 1}},
 }}}
 
-var resultMove = move{strict: (*Generator).report, given: (*Generator).reportPlainly,
+var resultMove = move{strict: (*Generator).report, given: (*Generator).reportPlainly, needs: protocol.HasPoll,
 	weights: weights{ordering: 10, leases: 14, inputs: 4, tasks: 3, facts: 1, heartbeats: 1, authority: 4, agents: 1, replicas: 2}}
 
 // Result ends a leased job. By default it reports the job's receipt, as an executor must (L6).
@@ -34,7 +34,7 @@ func (r *Result) Syntax(s *scenarios.Syntax) {
 
 func (r *Result) perform(p *world.Process) (protocol.Reply, error) {
 	var code protocol.Code
-	if receipt := protocol.Find(p.State().Receipts, r.Job); receipt != nil {
+	if receipt := protocol.Find(p.State().Receipts, r.Job); receipt != nil && p.World.Offer.Has(protocol.HasBrain) {
 		code = receipt.Code
 	}
 	state := protocol.Complete

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"math"
 	"slices"
 	"strconv"
 
@@ -9,13 +10,14 @@ import (
 	"bridgecheck/sim/bridge/world"
 )
 
-var runOperations = []operation{{action: &Run{}, needs: protocol.HasBrain, role: "client", calls: 6, moves: []move{
+var runOperations = []operation{{action: &Run{}, needs: protocol.HasExecution, role: "client", calls: 6, moves: []move{
 	{strict: (*Generator).run, weights: weights{leases: 1, tasks: 40, facts: 50, heartbeats: 6, authority: 4, agents: 5, replicas: 10}},
+	{given: (*Generator).runSoundly, needs: protocol.HasTasks, weights: weights{leases: 2, tasks: 40, heartbeats: 10, authority: 4}},
 	{strict: (*Generator).runMisspelt, weights: weights{inputs: 10, tasks: 2, facts: 1}},
 }}}
 
 // Run takes one command through the queue, and serves whatever ranks ahead of it.
-// Its reply is the command's receipt, or else the last poll's.
+// Its reply is the command's receipt, or else the last poll's. With a tick, it is the job's row.
 type Run struct{ Command }
 
 func (*Run) Verb() string                 { return "run" }
@@ -25,6 +27,9 @@ func (r *Run) perform(p *world.Process) (protocol.Reply, error) {
 	job := (&Job{ID: p.NewJobID(), Command: r.Command}).row(p.State())
 	job.Priority = protocol.PriorityCap
 	reply, err := p.Call(&job)
+	if err == nil && p.World.Offer.Has(protocol.HasTick) {
+		return tickUntilEnded(p, job.ID)
+	}
 	for err == nil && p.World.IsOpen(job.ID) {
 		reply, err = (&Poll{Worker: p.Name}).perform(p)
 		if reply.Outcome == protocol.Rejected {
@@ -40,6 +45,21 @@ func (r *Run) perform(p *world.Process) (protocol.Reply, error) {
 	}
 	p.HideRoutine(runCalls)
 	return reply, err
+}
+
+// tickUntilEnded ticks for as long as that ends jobs, and then reads this one.
+func tickUntilEnded(p *world.Process, id string) (protocol.Reply, error) {
+	for before := math.MaxInt; p.World.IsOpen(id); {
+		open, _ := backlog(p.State())
+		if open >= before {
+			break
+		}
+		before = open
+		if reply, err := (&Tick{plainWorkers[0]}).perform(p); err != nil && p.World.IsOpen(id) {
+			return reply, err
+		}
+	}
+	return p.Call(&protocol.ReadJob{ID: id})
 }
 
 // runCalls is how many calls a run makes if it meets no other job.
@@ -60,6 +80,8 @@ func (r *Run) Simpler() (simpler []scenarios.Action) {
 }
 
 func (g *Generator) run() { g.do(g.asRunner(), &Run{g.nextCommand()}) }
+
+func (g *Generator) runSoundly() { g.do(g.asRunner(), &Run{g.nextSoundCommand()}) }
 
 func (g *Generator) runMisspelt() {
 	args := g.nextCommand()

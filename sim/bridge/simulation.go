@@ -43,9 +43,9 @@ func (s *Simulation) Stderr() string {
 }
 
 func (s *Simulation) perform(p *world.Process, a scenarios.Action) (protocol.Reply, error) {
-	if !s.Abilities.Has(operationOf(a).needs) {
+	if !s.Offer.Has(operationOf(a).needs) {
 		var verbs []string
-		for _, op := range supported(s.Abilities) {
+		for _, op := range supported(s.Offer.Abilities) {
 			verbs = append(verbs, op.action.Verb())
 		}
 		return p.DoesNotApply("this subject has no %s, only %v", a.Verb(), verbs)
@@ -68,11 +68,13 @@ func (s *Simulation) Generate(seed uint64, mode engine.Mode) engine.Outcome {
 	for range g.length {
 		g.Next()
 	}
-	s.Drain()
+	if !g.undrained {
+		s.Drain()
+	}
 	if len(s.State().Events) > 0 && g.oneIn(6) {
 		g.setUp("auditor", &Run{Command{pick(g, "verify-chain", "verify-chain", "verify-claim-graph", "status")}})
 	}
-	if s.Failure != nil && len(s.State().Receipts) > 0 {
+	if s.Failure != nil && len(s.State().Receipts) > 0 && s.Offer.Has(protocol.HasBrain) {
 		s.Alternative = serial(s.State(), s.Time())
 	}
 	return s.end(seed%withoutHeartbeatsEvery == 0)
@@ -106,7 +108,7 @@ func (s *Simulation) end(withoutHeartbeats bool) engine.Outcome {
 // Record moves the counts into a record.
 func (s *Simulation) Record(run *reports.Run) {
 	var possible []world.Answer
-	for _, op := range supported(s.Abilities) {
+	for _, op := range supported(s.Offer.Abilities) {
 		for _, outcome := range op.outcomes {
 			possible = append(possible, world.Answer{Verb: op.action.Verb(), Outcome: outcome})
 		}
@@ -123,9 +125,12 @@ func (s *Simulation) Drain() {
 	for _, actor := range slices.Collect(s.Paused) {
 		s.Apply(scenarios.Step{Actor: actor.Name, Action: &scenarios.Resume{}})
 	}
+	if !s.Strict && s.State().Writer != protocol.ValNative { // The subject need have no other executor.
+		s.Apply(scenarios.Step{Actor: "drain", Action: toValNative})
+	}
 	open, _ := backlog(s.State())
 	turns, grace := 2*open+1, protocol.Time(0)
-	if s.Abilities.Has(protocol.HasRemoteSQL) { // It may spend a whole poll on a sweep, and may keep a lease through its last second.
+	if s.Offer.Has(protocol.HasRemoteSQL) { // It may spend a whole poll on a sweep, and may keep a lease through its last second.
 		turns, grace = 4*open+1, 1
 	}
 	for left := open; left > 0 && turns > 0 && s.Failure == nil; turns-- {
@@ -142,10 +147,18 @@ func (s *Simulation) Drain() {
 // serveOne is one turn of the drain's worker.
 func (s *Simulation) serveOne() {
 	const name = "drain"
-	s.Apply(scenarios.Step{Actor: name, Action: &Poll{Worker: name}})
+	worker := name
+	if s.Offer.Workers > 0 { // It runs no more worker IDs than it says.
+		worker = plainWorkers[0]
+	}
+	if s.Offer.Has(protocol.HasTick) {
+		s.Apply(scenarios.Step{Actor: name, Action: &Tick{worker}})
+		return
+	}
+	s.Apply(scenarios.Step{Actor: name, Action: &Poll{Worker: worker}})
 	if reply := s.LastReply(name); reply.Outcome == protocol.Granted {
 		lease := Lease{Job: reply.JobID}
-		if s.Abilities.Has(protocol.HasBrain) {
+		if s.Offer.Has(protocol.HasBrain) {
 			s.Apply(scenarios.Step{Actor: name, Action: &Execute{lease}})
 		}
 		s.Apply(scenarios.Step{Actor: name, Action: &Result{Lease: lease}})

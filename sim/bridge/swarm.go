@@ -25,10 +25,10 @@ const (
 	themes
 )
 
-// themeNeeds is what a subject must support for a theme to be of any use.
+// themeNeeds is what makes a theme of use. A subject must support one of a theme's abilities, if it lists any.
 var themeNeeds = [themes]protocol.Abilities{
-	tasks: protocol.HasBrain, facts: protocol.HasBrain | protocol.HasAuthority, heartbeats: protocol.HasHeartbeats,
-	authority: protocol.HasAuthority, agents: protocol.HasClient, replicas: protocol.HasReplicas,
+	tasks: protocol.HasTasks, facts: protocol.HasBrain, heartbeats: protocol.HasHeartbeats,
+	authority: protocol.HasHealth | protocol.HasWriters, agents: protocol.HasClient, replicas: protocol.HasReplicas,
 }
 
 // swarm is what a run may do. Leaving things out matters: a bug that some
@@ -38,6 +38,7 @@ type swarm struct {
 	length      int
 	moves       []weightedMove
 	totalWeight int
+	undrained   bool // Whether the run ends with its queue as it is.
 
 	workers    []string
 	priorities []string
@@ -65,12 +66,15 @@ type weightedMove struct {
 
 func (g *Generator) drawTheme() {
 	usual := []theme{ordering, ordering, leases, leases, inputs, inputs, tasks, tasks, facts, facts, heartbeats, authority, agents, agents}
-	g.theme = pick(g, slices.DeleteFunc(usual, func(t theme) bool { return !g.has(themeNeeds[t]) })...)
+	if g.has(protocol.HasTick) { // Its Brain has fewer themes than ours, and as much to go wrong.
+		usual = append(usual, tasks, tasks, tasks, heartbeats, authority)
+	}
+	g.theme = pick(g, slices.DeleteFunc(usual, func(t theme) bool { return themeNeeds[t] != 0 && g.w.Offer.Abilities&themeNeeds[t] == 0 })...)
 	if g.has(themeNeeds[replicas]) && g.oneIn(20) {
 		g.theme = replicas
 	}
 	g.length = pick(g, 12, 25, 25, 50)
-	if g.theme == agents || g.theme == replicas {
+	if g.theme == agents || g.theme == replicas || g.has(protocol.HasTick) {
 		g.length /= 2 // Their steps cost the most.
 	}
 }
@@ -128,7 +132,7 @@ func (g *Generator) drawSwarm() schedule.Rates {
 		// Val Town cannot read an integer beyond 2^53, and a schema may insist on integers.
 		g.priorities = pick(g, []string{""}, []string{"", "1"}, []string{"", "1", "2", "10"},
 			[]string{"999999999", "1000000000", "1000000001", "2000000000", "9000000000000000"})
-		g.workers = []string{"w1", "w2", "w3"}[:len(g.workers)]
+		g.workers = plainWorkers[:min(len(g.workers), len(g.offeredWorkers()))]
 	}
 	return rates
 }
@@ -137,6 +141,13 @@ func (g *Generator) drawSwarm() schedule.Rates {
 func (g *Generator) open() {
 	if !g.has(protocol.HasRemoteSQL) && g.oneIn(4) { // A remote program is told the time as a number.
 		g.setUp(scenarios.Clock, &scenarios.Zone{SecondsEast: pick(g, 5*3600+1800, -8*3600, 14*3600)})
+	}
+	if !g.w.Strict {
+		g.openSoundly()
+		if g.theme == ordering && g.oneIn(6) {
+			g.crowdQueueSoundly()
+		}
+		return
 	}
 	if g.has(protocol.HasAuthority) && (g.theme == facts || g.theme == inputs && g.oddKind == oddPath || g.oneIn(3)) {
 		g.setUp("operator", toHostBridge)
@@ -151,7 +162,7 @@ func (g *Generator) open() {
 			g.setUp("setup", &Run{g.command(protocol.CmdEnsureTask)})
 		}
 	}
-	if crowds := crowds[g.theme]; crowds != nil && g.w.Strict && g.oneIn(12) {
+	if crowds := crowds[g.theme]; crowds != nil && g.oneIn(12) {
 		pick(g, crowds...)(g, g.crowdSize())
 		g.length = min(g.length, 12)
 	}

@@ -116,6 +116,9 @@ func FatalityOf(err error) Fatality {
 	return Survived
 }
 
+// ErrDoesNotApply is the error of a subject that has no way to carry out a step as it is written.
+var ErrDoesNotApply = errors.New("the subject cannot do this")
+
 // The invariants that every workload has.
 const (
 	NoCrash         = "no-crash"

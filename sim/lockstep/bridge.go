@@ -34,7 +34,7 @@ func NewBridge() (*Bridge, error) {
 	return b, nil
 }
 
-func (*Bridge) Abilities() protocol.Abilities { return protocol.HasEverything }
+func (*Bridge) Offer() protocol.Offer { return protocol.Offer{Abilities: protocol.HasEverything} }
 
 func (b *Bridge) State() *protocol.State { return &b.observer.State }
 func (b *Bridge) Reread() error          { return b.observer.rereadAll() }

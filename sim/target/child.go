@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"bridgecheck/model/protocol"
 	"bridgecheck/sim/engine"
 	"bridgecheck/sim/target/sandbox"
 )
@@ -25,6 +26,9 @@ type Program struct {
 	Env      []string      // Added to the harness's own.
 	Preamble []byte        // Written to it before the first message.
 	Patience time.Duration // How long it may take over one line. Zero means defaultPatience.
+
+	// Offer is what the program supports. The first Open finds that out and stores it here, so that later ones need not rehearse.
+	Offer *protocol.Offer
 }
 
 // Shell returns the program that a command line names.

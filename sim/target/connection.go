@@ -14,8 +14,9 @@ import (
 // This file carries an operation's requests through the gate.
 
 const (
-	maxRequests = 1000 // Of one operation.
-	maxSleep    = 3600 // Seconds.
+	maxRequests    = 1000 // Of one operation, with no job in the table.
+	requestsPerJob = 20   // A tick may go on until the queue is empty.
+	maxSleep       = 3600 // Seconds.
 )
 
 // connection is one actor: a process of the target, or a client with plain SQL.
@@ -34,7 +35,8 @@ func (c *connection) converse(next *call) (*message, error) {
 		c.processes++
 		c.process, c.faulted = c.processes, false
 	}
-	for range maxRequests {
+	limit := maxRequests + requestsPerJob*len(c.state.Jobs)
+	for range limit {
 		next.Process, next.Now = c.process, int64(c.gate.Time())
 		if err := c.exchange(next); err != nil {
 			return nil, err
@@ -63,7 +65,7 @@ func (c *connection) converse(next *call) (*message, error) {
 			*next = answer(results, err)
 		}
 	}
-	return nil, c.fail(c.child.fail("floods: one operation made %d requests, and did not end", maxRequests))
+	return nil, c.fail(c.child.fail("floods: one operation made %d requests, and did not end", limit))
 }
 
 // request runs the batch of a message.
@@ -91,6 +93,11 @@ func (c *connection) request(m *message) ([]sandbox.Result, error) {
 	return results, err
 }
 
+func (c *connection) settingUp() bool {
+	_, is := c.gate.(*openGate)
+	return is
+}
+
 func creates(sql string) bool {
 	sql = strings.TrimSpace(sql)
 	return len(sql) > 6 && strings.EqualFold(sql[:6], "CREATE")
@@ -115,8 +122,8 @@ func (c *connection) transact(db *sandbox.DB, batch []sandbox.Statement, readOnl
 	db.Describe = false
 	c.show(batch, results, err)
 	// Before the setup has ended, the table need not be there.
-	if unreadable := c.observe(c.poll); unreadable != nil && c.gate != (openGate{}) {
-		return nil, c.fail(c.child.fail("changed its schema, and %s can no longer be read: %v", jobsTable, unreadable))
+	if unreadable := c.observe(c.poll, db.Now); unreadable != nil && !c.settingUp() {
+		return nil, c.fail(c.child.fail("changed its tables, and they can no longer be read: %v", unreadable))
 	}
 	if err != nil {
 		return results, err

@@ -50,3 +50,10 @@ func (d databases) close() {
 	d.main.Close()
 	d.global.Close()
 }
+
+func (d databases) other(db *sandbox.DB) *sandbox.DB {
+	if db == d.main {
+		return d.global
+	}
+	return d.main
+}

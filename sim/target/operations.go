@@ -24,6 +24,7 @@ const insertJob = "INSERT INTO " + jobsTable + " (id, priority, op, payload_json
 
 var (
 	pollOutcomes   = []protocol.Outcome{protocol.Granted, protocol.Empty, protocol.Busy, protocol.Conflict, protocol.Rejected, protocol.NotWriter, protocol.Invalid}
+	onlyOK         = []protocol.Outcome{protocol.OK}
 	resultOutcomes = []protocol.Outcome{protocol.OK, protocol.Refused, protocol.Invalid}
 )
 
@@ -34,10 +35,26 @@ func (c *connection) perform(op protocol.Op) (reply protocol.Reply, err error) {
 		reply.Polled, err = c.askForLease(op)
 	case *protocol.Finish:
 		reply.Outcome, err = c.report(op)
+	case *protocol.Tick:
+		c.poll = &op.Poll
+		reply.Outcome, err = c.outcome(&call{Op: op.Verb(), Poll: c.poll}, onlyOK)
+	case *protocol.Beat:
+		reply.Outcome, err = c.outcome(&call{Op: op.Verb(), Beat: op}, resultOutcomes)
+	case *protocol.SetWriter:
+		reply.Outcome, err = c.outcome(&call{Op: op.Verb(), Authority: &protocol.Authority{Epoch: c.state.Epoch, Writer: op.Writer}}, resultOutcomes)
+	case *protocol.Own:
+		reply.Outcome, err = c.outcome(&call{Op: op.Verb(), Name: op.Name}, resultOutcomes)
+	case *protocol.ReadHealth:
+		reply, err = c.readHealth()
+	case *protocol.ReadFabric:
+		reply, err = c.readFabric()
+	case *protocol.ReadJob:
+		reply = c.readJob(op.ID)
 	case *protocol.Enqueue:
-		_, args, _ := world.PlainSQL(&protocol.Insert{Enqueue: *op})
-		reply.Outcome, err = c.plain(insertJob, args[:4], protocol.Refused)
-	case *protocol.Insert, *protocol.Edit, *protocol.DeleteJob:
+		reply.Outcome, err = c.insert(protocol.Insert{Enqueue: *op}, true)
+	case *protocol.Insert:
+		reply.Outcome, err = c.insert(*op, false)
+	case *protocol.Edit, *protocol.DeleteJob:
 		reply.Outcome, err = c.plain(world.PlainSQL(op))
 	default:
 		err = fmt.Errorf("a target has no %s", op.Verb())
@@ -46,6 +63,21 @@ func (c *connection) perform(op protocol.Op) (reply protocol.Reply, err error) {
 		c.gate.Broke(c.broken)
 	}
 	return reply, err
+}
+
+// insert adds a job, with the public INSERT or else with the step's own columns.
+func (c *connection) insert(op protocol.Insert, public bool) (_ protocol.Outcome, err error) {
+	written := op.Payload
+	if op.Enqueue, err = c.spell(op.Enqueue); err != nil {
+		return "", err
+	} else if op.Payload != written {
+		c.gate.Show("(stored as " + op.Payload + ")")
+	}
+	sql, args, untouched := world.PlainSQL(&op)
+	if public {
+		sql, args = insertJob, args[:4]
+	}
+	return c.plain(sql, args, untouched)
 }
 
 // plain is a client's own SQL, which the target meets only through its schema.
@@ -74,6 +106,53 @@ func (c *connection) end(to *call, allowed []protocol.Outcome) (*message, error)
 	return m, err
 }
 
+func (c *connection) outcome(to *call, allowed []protocol.Outcome) (protocol.Outcome, error) {
+	m, err := c.end(to, allowed)
+	if err != nil {
+		return "", err
+	}
+	return m.Outcome, nil
+}
+
+// readJob is the public SELECT of one job, whose row the state has already.
+func (c *connection) readJob(id string) (reply protocol.Reply) {
+	reply.Outcome = protocol.Missing
+	if job := protocol.Find(c.state.Jobs, id); job != nil {
+		reply.Outcome, reply.Job = protocol.OK, new(*job)
+	}
+	if receipt := protocol.Find(c.state.Receipts, id); receipt != nil {
+		reply.Receipt = new(*receipt)
+	}
+	return reply
+}
+
+func (c *connection) readHealth() (reply protocol.Reply, err error) {
+	m, err := c.end(&call{Op: "health"}, onlyOK)
+	if err != nil {
+		return reply, err
+	} else if m.Health == nil || m.Health.Alive == nil {
+		return reply, c.fail(c.child.junk("health must give alive, which is true or false"))
+	}
+	reply.Outcome, reply.Health = protocol.OK, &protocol.Health{ExecutorState: protocol.Down, Durability: m.Health.Durability}
+	if *m.Health.Alive {
+		reply.Health.ExecutorState = protocol.Healthy
+	}
+	return reply, nil
+}
+
+func (c *connection) readFabric() (reply protocol.Reply, err error) {
+	m, err := c.end(&call{Op: "fabric"}, onlyOK)
+	if err != nil {
+		return reply, err
+	} else if m.Fabric == nil || m.Fabric.Live == nil {
+		return reply, c.fail(c.child.junk("fabric must give live, which is a count of instances"))
+	}
+	reply.Outcome, reply.Fabric = protocol.OK, &protocol.Fabric{
+		Capacity: protocol.Unreported, LiveInstanceCount: *m.Fabric.Live, RecentAgentCount: *cmp.Or(m.Fabric.Recent, new(int64(protocol.Unreported))),
+	}
+	return reply, nil
+}
+
 func (c *connection) askForLease(op *protocol.Poll) (polled protocol.Polled, err error) {
 	m, err := c.end(&call{Op: "poll", Poll: op}, pollOutcomes)
 	if err != nil {
@@ -89,16 +168,18 @@ func (c *connection) askForLease(op *protocol.Poll) (polled protocol.Polled, err
 		return polled, c.fail(c.child.junk("a poll that leased needs a lease whose job_id is the job's ID, as a string"))
 	}
 	c.leases[polled.JobID] = given
-	if c.strict {
+	if c.fenced {
 		if json.Unmarshal(m.Lease, &polled.Lease) != nil {
 			return polled, c.fail(c.child.junk("under --strict, the fields of a lease have the types of the protocol's"))
 		}
+		polled.Lease.Payload = c.asWritten(polled.JobID, polled.Lease.Payload)
 		return polled, nil
 	}
 	// Only the job, the worker and the payload are given. The payload may be left out.
 	polled.Lease.JobID, polled.Lease.Worker = polled.JobID, op.Worker
 	if payload := given["payload_json"]; payload.Kind() == '"' {
 		err = json.Unmarshal(payload, &polled.Lease.Payload)
+		polled.Lease.Payload = c.asWritten(polled.JobID, polled.Lease.Payload)
 	} else if job := protocol.Find(c.state.Jobs, polled.JobID); job != nil {
 		polled.Lease.Payload = job.Payload
 	}
@@ -110,11 +191,7 @@ func (c *connection) report(op *protocol.Finish) (protocol.Outcome, error) {
 	if op.State == protocol.Failed {
 		to.Body = string(encode(op.Failure))
 	}
-	m, err := c.end(to, resultOutcomes)
-	if err != nil {
-		return "", err
-	}
-	return m.Outcome, nil
+	return c.outcome(to, resultOutcomes)
 }
 
 // present returns the job's lease as its poll gave it, under the step's fences.
@@ -128,14 +205,14 @@ func (c *connection) present(fence protocol.Fence) lease {
 		shown["op"], shown["payload_json"], shown["expires_at"] = encode(job.Op), encode(job.Payload), encode(job.ExpiresAt)
 	}
 	shown["job_id"], shown["worker_id"] = encode(fence.JobID), encode(fence.Worker)
-	if c.strict || given == nil {
+	if c.fenced || given == nil {
 		shown["instance_id"], shown["attempt"], shown["payload_sha256"] = encode(fence.Instance), encode(fence.Attempt), encode(fence.PayloadSHA256)
 		shown["transport_generation"], shown["authority_epoch"] = encode(fence.Transport), encode(fence.Epoch)
 	}
 	return shown
 }
 
-func encode[T string | int64 | protocol.Time | protocol.Failure](value T) jsontext.Value {
+func encode[T string | int64 | protocol.Time | protocol.Failure | brainPayload](value T) jsontext.Value {
 	text, _ := json.Marshal(value, jsontext.AllowInvalidUTF8(true)) // None of these types can fail.
 	return text
 }

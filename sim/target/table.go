@@ -3,6 +3,7 @@ package target
 import (
 	"cmp"
 	"database/sql/driver"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -13,7 +14,7 @@ import (
 	"bridgecheck/model/protocol"
 )
 
-// This file reads the public columns into a state. The rest of the schema is the target's own affair.
+// This file reads the public columns into a state. The rest of the schema is read through views.
 
 const (
 	jobsTable  = "brain_bridge_jobs"
@@ -31,13 +32,19 @@ func (t *Target) reread(poll *protocol.Poll) error {
 	jobs := make([]protocol.Job, len(found.Rows))
 	for i, row := range found.Rows {
 		jobs[i] = t.job(row, poll)
+		err = errors.Join(err, t.readResult(&jobs[i]))
 	}
 	t.state.Jobs = jobs
 	return err
 }
 
 // observe follows a transaction, which was part of poll if that is not nil.
-func (t *Target) observe(poll *protocol.Poll) error {
+func (t *Target) observe(poll *protocol.Poll, now int64) error {
+	if t.databases.main.WroteOther || t.databases.global.WroteOther {
+		if err := t.readViews(now); err != nil {
+			return err
+		}
+	}
 	if t.db.Reshaped {
 		return t.reread(poll)
 	}
@@ -48,6 +55,9 @@ func (t *Target) observe(poll *protocol.Poll) error {
 			return t.reread(poll)
 		}
 		job := t.job(found.Rows[0], poll)
+		if err := t.readResult(&job); err != nil {
+			return err
+		}
 		if i, known := t.place(rowid); known {
 			t.state.Jobs[i] = job
 		} else {
@@ -64,7 +74,7 @@ func (t *Target) place(rowid int64) (int, bool) {
 
 func (t *Target) job(row []driver.Value, poll *protocol.Poll) protocol.Job {
 	job := protocol.Job{Row: protocol.Row{
-		ID: text(row[1]), Priority: protocol.Priority(number(row[2])), Op: text(row[3]), Payload: text(row[4]), State: protocol.JobState(text(row[5])),
+		ID: text(row[1]), Priority: protocol.Priority(number(row[2])), Op: text(row[3]), Payload: t.asWritten(text(row[1]), text(row[4])), State: protocol.JobState(text(row[5])),
 		Owner: protocol.Text(text(row[6])), ExpiresAt: instant(row[7]), Result: protocol.Text(text(row[8])), Error: protocol.Text(text(row[9])),
 		CreatedAt: instant(row[10]), UpdatedAt: instant(row[11]),
 	}}
@@ -87,7 +97,7 @@ func (t *Target) job(row []driver.Value, poll *protocol.Poll) protocol.Job {
 
 // code reads error_json. Its shape is our choice, so unless strict, a given code may stand anywhere in it.
 func (t *Target) code(failure protocol.Text) protocol.Code {
-	for _, code := range [...]protocol.Code{protocol.CodeLeaseExpired, protocol.CodeValNativeOp, protocol.CodeNotQualified} {
+	for _, code := range [...]protocol.Code{protocol.CodeLeaseExpired, protocol.CodeValNativeOp, protocol.CodeNotQualified, protocol.CodeStaleWrite} {
 		if !t.strict && strings.Contains(string(failure), string(code)) {
 			return code
 		}

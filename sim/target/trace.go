@@ -18,7 +18,7 @@ const (
 
 // show notes a transaction, which ended in err after these results.
 func (c *connection) show(batch []sandbox.Statement, results []sandbox.Result, err error) {
-	if c.gate == (openGate{}) {
+	if c.settingUp() {
 		c.setupSchemas[schemaText(batch)] = true
 	}
 	if !c.gate.Tracing() || c.quiet {

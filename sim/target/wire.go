@@ -28,6 +28,10 @@ type call struct {
 	State protocol.JobState `json:"state,omitzero"`
 	Body  string            `json:"body,omitzero"`
 
+	Beat      *protocol.Beat      `json:"beat,omitzero"`
+	Authority *protocol.Authority `json:"authority,omitzero"` // The writer to set, and the epoch that is about to end.
+	Name      string              `json:"name,omitzero"`      // Of an operation of the program's own.
+
 	Results []result `json:"results,omitzero"`
 	Error   string   `json:"error,omitzero"`
 	// Where an error is SQLite's own, these are the index of the statement, and the byte in it at which it could not be compiled.
@@ -59,8 +63,21 @@ type message struct {
 	Outcome protocol.Outcome `json:"outcome"`
 	JobID   string           `json:"job_id"`
 	Lease   jsontext.Value   `json:"lease"`
+	Offers  *offers          `json:"offers"`
+	Health  *health          `json:"health"`
+	Fabric  *fabric          `json:"fabric"`
 	Error   *string          `json:"error"`
 	Fatal   *string          `json:"fatal"`
+}
+
+type health struct {
+	Alive      *bool               `json:"alive"`
+	Durability protocol.Durability `json:"durability"`
+}
+
+type fabric struct {
+	Live   *int64 `json:"live"`
+	Recent *int64 `json:"recent"`
 }
 
 // lease is what a poll gave. What the harness does not know of it comes back untouched.

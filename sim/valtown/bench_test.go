@@ -17,7 +17,7 @@ func BenchmarkSeed(b *testing.B) {
 	if err != nil {
 		b.Skip(err)
 	}
-	t, err := target.Open(program, false)
+	t, err := target.Open(program, properties.Selection{})
 	if err != nil {
 		b.Fatal(err)
 	}

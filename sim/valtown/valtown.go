@@ -17,7 +17,7 @@ import (
 
 // Adapter is the commented file that a user copies.
 //
-//go:embed examples/http/adapter.ts
+//go:embed examples/whole/adapter.ts
 var Adapter string
 
 //go:embed runtime

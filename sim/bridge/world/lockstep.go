@@ -1,6 +1,7 @@
 package world
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -35,6 +36,9 @@ func (p *Process) Do(op protocol.Op) (protocol.Reply, error) {
 	reply := &p.reply // A local one would move to the heap.
 	var err error
 	*reply, err = p.connect(op)
+	if errors.Is(err, engine.ErrDoesNotApply) {
+		w.DoesNotApply("%v", err)
+	}
 	if w.Failure != nil {
 		return *reply, actors.ErrCrashed
 	}
@@ -96,7 +100,7 @@ func (p *Process) compare(reply *protocol.Reply) {
 	}
 	w.comparisons++
 	expected := w.model.Step(&w.expected, p.at, p.op)
-	if !w.Abilities.Has(protocol.HasAuthority) {
+	if !w.Offer.Has(protocol.HasAuthority) {
 		w.expected.Workers = w.expected.Workers[:0] // Only health shows them.
 	}
 	if reply != nil && !SameReply(&expected, reply) {

@@ -32,6 +32,14 @@ func (t words) number(name string, value int64) words {
 	return strconv.AppendInt(append(t.word(name), '='), value, 10)
 }
 
+// count adds a number, unless the subject does not report it.
+func (t words) count(name string, value int64) words {
+	if value == protocol.Unreported {
+		return t
+	}
+	return t.number(name, value)
+}
+
 func (t words) flag(name string, set bool) words {
 	if set {
 		return t.word(name)
@@ -65,7 +73,7 @@ func (t words) reply(r *protocol.Reply, now protocol.Time) words {
 		return t.health(r.Health)
 	case r.Fabric != nil:
 		f := r.Fabric
-		return t.word("ok").number("capacity", f.Capacity).number("recent", f.RecentAgentCount).number("live", f.LiveInstanceCount).flag("cut", f.Cut)
+		return t.word("ok").count("capacity", f.Capacity).count("recent", f.RecentAgentCount).count("live", f.LiveInstanceCount).flag("cut", f.Cut)
 	case r.JobID != "":
 		return t.word(string(r.Outcome)).word(r.JobID)
 	}
@@ -106,7 +114,9 @@ func (t words) result(r *protocol.Result, now protocol.Time) words {
 }
 
 func (t words) health(h *protocol.Health) words {
-	t = t.word(string(h.ExecutorState)).text("writer", string(h.Authority.Writer)).number("epoch", h.Authority.Epoch)
+	if t = t.word(string(h.ExecutorState)); h.Authority.Writer != "" { // Another program's health need not name it.
+		t = t.text("writer", string(h.Authority.Writer)).number("epoch", h.Authority.Epoch)
+	}
 	t = t.text("host", string(h.WorkerState)).flag("instance-identity", h.InstanceIdentityAvailable)
 	t = t.text("durability", string(h.Durability.State))
 	if h.Durability.Lag != nil {
@@ -148,6 +158,8 @@ func (t words) call(op protocol.Op) words {
 	case *protocol.ReadJob:
 		return t.word(op.ID)
 	case *protocol.Poll:
+		return t.word(op.Worker)
+	case *protocol.Tick:
 		return t.word(op.Worker)
 	case *protocol.Execute:
 		return t.word(op.JobID)

@@ -23,7 +23,7 @@ type Gate interface {
 
 // Subject is a bridge under test, with its database.
 type Subject interface {
-	Abilities() protocol.Abilities
+	Offer() protocol.Offer
 	// Connect returns a function that performs operations through the gate. A
 	// refusal is a reply; an error means that the outcome is unknown.
 	Connect(Gate) func(protocol.Op) (protocol.Reply, error)

@@ -52,7 +52,7 @@ func (w *World) MoveCounts(run *reports.Run, possible []Answer) {
 	if w.Strict {
 		disturbances = append(disturbances, actors.ClockBack)
 	}
-	if !w.Abilities.Has(protocol.HasRemoteSQL) {
+	if !w.Offer.Has(protocol.HasRemoteSQL) {
 		disturbances = append(disturbances, actors.OtherZone)
 	}
 	for _, kind := range w.FaultKinds() {
@@ -63,7 +63,7 @@ func (w *World) MoveCounts(run *reports.Run, possible []Answer) {
 	}
 	// Another program need not have every outcome and code of ours, so only those that it gave are listed.
 	add := func(counts *[]reports.Count, name string, count int64) {
-		if count > 0 || w.Abilities.Has(protocol.HasClient) {
+		if count > 0 || w.Offer.Has(protocol.HasClient) {
 			*counts = append(*counts, reports.Count{Name: name, Count: count})
 		}
 	}

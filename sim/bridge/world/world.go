@@ -22,10 +22,10 @@ const Source = "impl"
 // World is a run of actors, with the subject that they call and all that judges it.
 type World struct {
 	*actors.Run
-	Checker   *properties.Checker
-	Own       *sqlinvariants.Checker // The user's own invariants.
-	Abilities protocol.Abilities     // The subject's.
-	Strict    bool                   // Whether the subject is held to our choices.
+	Checker *properties.Checker
+	Own     *sqlinvariants.Checker // The user's own invariants.
+	Offer   protocol.Offer         // The subject's.
+	Strict  bool                   // Whether the subject is held to our choices.
 
 	subject Subject
 	perform Perform
@@ -71,9 +71,10 @@ type Perform func(*Process, scenarios.Action) (protocol.Reply, error)
 
 // New returns a world that checks the selected invariants, as far as they apply to the subject.
 func New(subject Subject, perform Perform, selection properties.Selection) *World {
-	w := &World{Own: &sqlinvariants.Checker{}, Abilities: subject.Abilities(), Strict: selection.Strict, subject: subject, perform: perform}
+	w := &World{Own: &sqlinvariants.Checker{}, Offer: subject.Offer(), Strict: selection.Strict, subject: subject, perform: perform}
 	w.Run = actors.NewRun(w, Source)
-	w.Checker = properties.NewChecker(selection.Invariants(w.Abilities))
+	w.Checker = properties.NewChecker(selection.Invariants(w.Offer.Abilities))
+	w.Checker.Offer = w.Offer
 	w.errorMayRefuse, w.compares, w.tally = !selection.IsStrict(properties.NoCrash), w.Checker.Checks(properties.Agreement), newTally()
 	w.Reset()
 	return w
@@ -82,6 +83,7 @@ func New(subject Subject, perform Perform, selection properties.Selection) *Worl
 // Reset starts a new run, on a new store.
 func (w *World) Reset() {
 	w.Run.Reset()
+	w.Checker.Reset(w.Time())
 	w.drawing = layout.Drawing{}
 	w.depth, w.replica, w.replies, w.leases = 0, false, w.replies[:0], w.leases[:0]
 	w.expected.CopyFrom(new(protocol.NewState()))
@@ -131,7 +133,7 @@ func (w *World) Fence(id string) (fence protocol.Fence, known bool) {
 
 // FaultKinds lists the faults that can strike the subject.
 func (w *World) FaultKinds() []scenarios.FaultKind {
-	if w.Abilities.Has(protocol.HasRemoteSQL) {
+	if w.Offer.Has(protocol.HasRemoteSQL) {
 		return scenarios.FaultKinds
 	}
 	return localFaults

@@ -29,7 +29,9 @@ type DB struct {
 	Now      int64   // What 'now' means, in Unix seconds.
 	Describe bool    // Whether a Result has its SQL.
 	Written  []int64 // The rowids that were written in the watched table, perhaps to be rolled back. The caller clears it.
-	Reshaped bool    // Whether a table may have been dropped or altered. The caller clears it.
+	// WroteOther says whether another table was written, perhaps to be rolled back. The caller clears it.
+	WroteOther bool
+	Reshaped   bool // Whether a table may have been dropped or altered. The caller clears it.
 
 	machine  *sqlite.Machine
 	conn     *sqlite.Buffer
@@ -56,6 +58,8 @@ func Open(watched string) (_ *DB, err error) {
 			if w.OldRowid != w.NewRowid {
 				d.Written = append(d.Written, w.OldRowid)
 			}
+		} else {
+			d.WroteOther = true
 		}
 	})
 	return d, nil

@@ -1,8 +1,9 @@
 // Speaks the protocol of docs/targets.md for a val. Its first line of input is the val's bundle.
+import { Misuse, perform } from "./adapter.ts";
 import { serve } from "./libsql/server.ts";
 import { builtin, install, meta, random, reset, Waits, world } from "./simulate.ts";
 import { type Uncaught, watchUncaught } from "./uncaught.ts";
-import type { Adapter, Call, Host, Message, Reply, Request, Response } from "./wire.ts";
+import type { Call, Host, Message, Reply, Request, Response } from "./wire.ts";
 
 const { setImmediate, setTimeout } = globalThis;
 const encoder = new TextEncoder(), decoder = new TextDecoder(), chunk = new Uint8Array(1 << 16);
@@ -33,8 +34,6 @@ function describe(error: unknown): string {
     .filter((line) => /^\s+at .*val:\//.test(line) && !/bridgecheck:|stdin/.test(line)).map((line) => line.replace("val:/", ""));
   return [`${error.name}: ${error.message}`, ...frames.slice(0, 4)].join("\n");
 }
-
-class Misuse extends Error {}
 
 type Pending = { request: Request; resolve: (response: Response) => void };
 
@@ -75,15 +74,7 @@ class Process extends Waits implements Host {
 
   async #perform(call: Call): Promise<Reply> {
     if (!this.exports) await load(this);
-    const adapter = adapterOf(this.exports ?? {});
-    if (call.op === "setup") {
-      await adapter.setup?.();
-      return { outcome: "ok" };
-    }
-    const { worker_id, writer, instance_id, lease, state, body } = call;
-    const reply = await (call.op === "poll" ? adapter.poll({ worker_id, writer, instance_id }) : adapter.result({ lease, state, body }));
-    if (typeof reply?.outcome !== "string") throw new Misuse(`adapter.${call.op} must return { outcome: ... }, and returned ${Deno.inspect(reply)}`);
-    return { outcome: reply.outcome, job_id: reply.job_id, lease: reply.lease };
+    return await perform(this.exports ?? {}, call);
   }
 
   /** Runs the val until it needs the harness. An operation ends only after the SQL that it left unawaited, and the timers that are due. */
@@ -120,15 +111,6 @@ class Process extends Waits implements Host {
     }
     return { fatal: "the operation waits for a promise that nothing will settle" };
   }
-}
-
-function adapterOf(exports: NonNullable<Host["exports"]>): Adapter {
-  const { adapter } = exports;
-  if (typeof adapter?.poll === "function" && typeof adapter.result === "function") return adapter;
-  throw new Misuse(
-    `the file exports ${Object.keys(exports).join(", ") || "nothing"}, but no adapter with poll and result, to say how the val is called.\n` +
-      "Run `bridgecheck adapter > adapter.ts` beside it, fill that in, and check it with --val adapter.ts",
-  );
 }
 
 const load: (host: Host) => Promise<void> = (await import(receive<string>())).default;
