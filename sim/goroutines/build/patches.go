@@ -30,7 +30,7 @@ type patch struct{ file, old, replacement string }
 
 var patches = []patch{
 	// A goroutine inherits its process, through a go statement or through time.AfterFunc.
-	{"runtime/runtime2.go", "\tbubble  *synctestBubble\n", "$0simProcess *SimProcess; simRank uint32\n"},
+	{"runtime/runtime2.go", "\tbubble  *synctestBubble\n", "$0simProcess *SimProcess; simRank, simSpins uint32\n"},
 	{"runtime/proc.go", "newg.bubble = callergp.bubble", "$0; newg.simProcess = callergp.simProcess"},
 	{"runtime/proc.go", "gp.timer = nil\n\tgp.bubble = nil", "$0; gp.simProcess = nil"},
 	{"runtime/time.go", "\tblocked uint32 ", "simProcess *SimProcess; $0"},
@@ -44,6 +44,8 @@ var patches = []patch{
 	{"runtime/proc.go", "func runqput(pp *p, gp *g, next bool) {", "$0 if simMustWait(gp) { return }"},
 	{"runtime/proc.go", "func schedule() {", "$0 simEndTurn()"},
 	{"runtime/proc.go", "func Gosched() {", "$0 if getg().bubble != nil { mcall(simYield); return }"},
+	{"runtime/select.go", "nsends, nrecvs int, block bool) (int, bool) {", "$0 simSpin()"},
+	{"runtime/chan.go", "func chanrecv(c *hchan, ep unsafe.Pointer, block bool) (selected, received bool) {", "$0 simSpin()"},
 
 	// Every wait for another goroutine lets time pass. In stock Go, a mutex held by a sleeping goroutine hangs the bubble.
 	{"runtime/runtime2.go", "var isIdleInSynctest = [len(waitReasonStrings)]bool{", "$0 waitReasonSyncMutexLock: true, " +

@@ -70,6 +70,13 @@ func work(lock *sync.Mutex, see func(string, any), name string) {
 	see("mutex", name)
 	lock.Unlock()
 
+	for late, spinning := time.After(time.Second), true; spinning; { // Time must pass, though this never waits.
+		select {
+		case <-late:
+			spinning = false
+		default:
+		}
+	}
 	closed := make(chan int)
 	close(closed)
 	select {
