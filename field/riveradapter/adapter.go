@@ -36,7 +36,7 @@ func Setup(db *sql.DB) error {
 
 // Options are the settings in which the adapters differ.
 type Options struct {
-	ClientTimeout, WorkerTimeout time.Duration // The first defaults to Lease, and the second to the first.
+	ClientTimeout, WorkerTimeout time.Duration // The first defaults to half the Lease, and the second to the first.
 	Retention                    time.Duration // Of a completed job.
 }
 
@@ -60,7 +60,7 @@ func (o Options) Start(ctx context.Context, db *sql.DB, work func(key string) er
 	river.AddWorker(workers, &worker{work: work, timeout: o.WorkerTimeout})
 	client, err := river.NewClient(riversqlite.New(db), &river.Config{
 		ID: rand.Text(), Logger: silent, Workers: workers, Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 3}},
-		JobTimeout: cmp.Or(o.ClientTimeout, Lease), RescueStuckJobsAfter: Lease, CompletedJobRetentionPeriod: o.Retention,
+		JobTimeout: cmp.Or(o.ClientTimeout, Lease/2), RescueStuckJobsAfter: Lease, CompletedJobRetentionPeriod: o.Retention,
 		PollOnly: true, FetchPollInterval: 5 * time.Second, // River's listener would query the database twenty times a second.
 	})
 	if err != nil {

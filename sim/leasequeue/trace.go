@@ -54,6 +54,9 @@ func (s *Simulation) show(p *goroutines.Process, st *sqldriver.Statement, change
 	if this == s.shown[p.Name] && st.Changed == 0 && !st.Committed && st.Fault == "" {
 		return
 	}
+	if st.Committed { // The same read now sees other rows.
+		clear(s.shown)
+	}
 	s.shown[p.Name] = this
 	sql := []rune(strings.Join(strings.Fields(st.SQL), " "))
 	if len(sql) > statementWidth {
