@@ -134,6 +134,27 @@ func TestVerifyChainLetsWritersOnAndCoversThem(t *testing.T) {
 	}
 }
 
+func TestALongScanFollowsTheChainUntilItStopsGaining(t *testing.T) {
+	for damaged, want := range map[int]string{0: "", 20: "event 20 "} {
+		f, _ := onFile(t)
+		f.story()
+		f.enqueue("v", 0, "verify-chain")
+		fence, snapshots := f.poll("v").Lease.Fence, 0
+		bridge := impl.New(duringScan{f.db, func() { // Two events come during each snapshot.
+			snapshots++
+			for range 2 {
+				f.run(fmt.Sprintf("ensure-task new%d --workstream w --success s --value 1", f.jobs))
+			}
+			f.sql(`UPDATE brain_events SET at = 0 WHERE generation = ?`, int64(damaged))
+		}}, func() time.Time { return f.now })
+		bridge.FollowBatch = 1
+		receipt, err := bridge.Execute(fence)
+		if err != nil || snapshots != 3 || receipt.Result.Generation != 24 || (receipt.Code == "") != (want == "") || !strings.Contains(receipt.Message, want) {
+			t.Errorf("after %d snapshots: %+v, %v", snapshots, receipt, err)
+		}
+	}
+}
+
 func isRefused(err error) bool {
 	var refusal *protocol.Refusal
 	return errors.As(err, &refusal) && refusal.Outcome == protocol.Refused
