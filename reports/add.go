@@ -120,3 +120,10 @@ func byInvariant(failures []Failure) (groups [][]Failure) {
 	}
 	return groups
 }
+
+// shortestFirst orders the groups of byInvariant by their shortest failure.
+func shortestFirst(failures []Failure) [][]Failure {
+	groups := byInvariant(failures)
+	slices.SortStableFunc(groups, func(a, b []Failure) int { return cmp.Compare(a[0].Steps, b[0].Steps) })
+	return groups
+}

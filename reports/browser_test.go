@@ -2,6 +2,7 @@ package reports
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
@@ -84,6 +85,27 @@ func (t tab) shows(parts ...string) {
 	}
 }
 
+func (t tab) centre(selector string) (x, y float64) {
+	t.Helper()
+	_, err := fmt.Sscan(t.eval(`[document.querySelector("`+selector+`").getBoundingClientRect()].map(r => (r.x + r.width/2) + " " + (r.y + r.height/2))`), &x, &y)
+	must(t, err)
+	return x, y
+}
+
+// longRun leases 80 jobs in turn. Its last step names one of them, and changes nothing.
+func longRun() *Run {
+	var d drawer
+	rows := manyJobs(80)
+	for i := range rows {
+		rows[i] = job{rows[i].id, "LEASED", "a-worker-with-a-long-name", "", noon + 180_000}
+		d.add(Frame{Step: i + 1, At: noon, Actor: fmt.Sprint("p", i%8), Action: "lease " + rows[i].id + " for a worker with a long name"}, rows...)
+	}
+	d.add(Frame{Step: 81, At: noon, Actor: "p0", Action: "result job-2", Reply: "stale"}, rows...)
+	run := whole()
+	run.Traces = []Trace{d.Trace}
+	return run
+}
+
 const fitsTheScreen = "document.documentElement.scrollWidth <= innerWidth"
 
 func TestInChromium(t *testing.T) {
@@ -92,14 +114,16 @@ func TestInChromium(t *testing.T) {
 	t.Run("mouse", func(t *testing.T) {
 		page := open(ctx, t, failing(), 1280)
 		page.want(`document.querySelector("h1").innerText`, "Violation 1 invariant broke: single-flight")
-		page.want(`document.querySelector(".trace").getBoundingClientRect().bottom < innerHeight`, "true")
+		page.want(`document.querySelector("input:checked + .panel .differs").getBoundingClientRect().bottom < innerHeight`, "true")
+		// The last is an extra column, which shows only because it differs.
+		page.want(`[...document.querySelectorAll(".panel .differs")].map(cell => cell.textContent).slice(4)`, "LEASED,w1,12:05:59,twice")
 		page.shows("Step 6", "w1 holds a and b", "leased b", "The model replies: busy")
 		// Both leases are held at the breaking step, and the pause leads up to it.
 		const broken = `document.querySelector(".chip.broken").getBoundingClientRect()`
-		page.want(`[...document.querySelectorAll(".bar")].map(bar => bar.getBoundingClientRect().right > `+broken+`.right)`, "true,true")
+		page.want(`[...document.querySelectorAll(".chart .bar")].map(bar => bar.getBoundingClientRect().right > `+broken+`.right)`, "true,true")
 		page.want(`Math.round(document.querySelector(".pause").getBoundingClientRect().right - `+broken+`.left) ** 2 <= 1`, "true")
 		page.do(chromedp.Click(chromedp.CSS(".chip.paused")))
-		page.shows("Step 3", "poll w1", "READY")
+		page.shows("Step 3", "poll w1", "READY", "SQL AND CALLS", "COMMIT")
 	})
 
 	t.Run("keyboard", func(t *testing.T) {
@@ -107,7 +131,7 @@ func TestInChromium(t *testing.T) {
 		page.eval(`navigator.clipboard.writeText = async text => { window.copied = text }`)
 		page.do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter))
 		page.want("window.copied", "bridgecheck replay out/failures/single-flight-8841.scenario")
-		page.do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.ArrowUp), chromedp.KeyEvent(kb.ArrowUp))
+		page.do(chromedp.KeyEvent(kb.Tab+kb.Tab), chromedp.KeyEvent(kb.ArrowUp), chromedp.KeyEvent(kb.ArrowUp))
 		page.shows("Step 4", "leased a")
 		page.do(chromedp.KeyEvent(kb.ArrowUp + kb.ArrowUp + kb.ArrowUp))
 		page.shows("Step 1")
@@ -118,6 +142,28 @@ func TestInChromium(t *testing.T) {
 	t.Run("phone shows the breaking step", func(t *testing.T) {
 		page := open(ctx, t, failing(), 390)
 		page.want(`document.querySelector(".chip.broken").getBoundingClientRect().right < innerWidth`, "true")
+	})
+
+	t.Run("a long run", func(t *testing.T) {
+		const panel = `document.querySelector("input:checked + .panel")`
+		for _, width := range []int64{390, 1280} {
+			page := open(ctx, t, longRun(), width)
+			page.eval(`document.querySelector(".trace").scrollIntoView()`)
+			page.eval(`document.querySelector(".chart").scroll(document.querySelector(".chip.c65").offsetLeft - 100, 0)`)
+			before := page.eval("scrollY")
+			page.do(chromedp.MouseClickXY(page.centre(".chip.c65")), chromedp.KeyEvent(kb.ArrowDown+kb.ArrowUp))
+			page.shows("Step 65", "job-64")
+			page.want("scrollY", before)
+			page.want(`document.querySelector(".chip.chosen").title`, "lease job-64 for a worker with a long name")
+			page.want(panel+`.querySelector(".changed").getBoundingClientRect().bottom < innerHeight`, "true")
+			page.want(panel+".scrollWidth <= "+panel+".clientWidth", "true")
+			page.want(`[...`+panel+`.querySelectorAll(".word")].map(word => word.getClientRects().length).every(lines => lines == 1)`, "true")
+
+			page.eval(`Object.assign(document.querySelector("select"), {value: "3"}).dispatchEvent(new Event("change", {bubbles: true}))`)
+			page.want(`[...document.querySelectorAll(".step small")].filter(step => step.checkVisibility()).map(step => step.textContent)`, "1,3,81")
+			page.do(chromedp.Focus(chromedp.CSS("input:checked")), chromedp.KeyEvent(kb.ArrowDown))
+			page.shows("Step 3", "job-2")
+		}
 	})
 
 	t.Run("hostile text", func(t *testing.T) {

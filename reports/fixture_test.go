@@ -75,6 +75,13 @@ func (d *drawer) add(frame Frame, rows ...job) {
 	d.Frames = append(d.Frames, frame)
 }
 
+func manyJobs(count int) (rows []job) {
+	for i := range count {
+		rows = append(rows, job{id: fmt.Sprint("job-", i), state: "READY"})
+	}
+	return rows
+}
+
 // race is two polls that give one worker both job a and job b.
 func race(a, b string) *Trace {
 	readyA, readyB := job{id: a, state: "READY"}, job{id: b, state: "READY"}

@@ -1,6 +1,9 @@
 package reports
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Instant is a simulated time, in milliseconds since 1970. Zero stands for NULL.
 type Instant int64
@@ -23,8 +26,6 @@ func (t Instant) format(layout string) string {
 // String is like "2027-01-01 12:00:00", in UTC, with a fraction if there is one. It is empty for NULL.
 func (t Instant) String() string { return t.format(instantLayout) }
 
-func (t Instant) timeOfDay() string { return t.format(time.TimeOnly + ".999") }
-
 // MarshalText writes what String returns.
 func (t Instant) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
@@ -36,4 +37,34 @@ func (t *Instant) UnmarshalText(text []byte) error {
 	parsed, err := time.Parse(instantLayout, string(text))
 	*t = Instant(parsed.UnixMilli())
 	return err
+}
+
+// clock spells the times of one trace. It gives the time of day alone only where the day goes without saying.
+type clock struct {
+	start      Instant
+	crossesDay bool
+}
+
+func clockOf(frames []Frame) clock {
+	if len(frames) == 0 {
+		return clock{}
+	}
+	start := frames[0].At
+	return clock{start, slices.ContainsFunc(frames, func(f Frame) bool { return !f.At.shares(time.DateOnly, start) })}
+}
+
+func (t Instant) shares(layout string, other Instant) bool {
+	return t.format(layout) == other.format(layout)
+}
+
+// Show is like "12:00:00", "Jan 2 12:00:00" or "2028-01-02 12:00:00".
+func (c clock) Show(t Instant) string {
+	const timeOfDay = time.TimeOnly + ".999"
+	switch {
+	case !t.shares("2006", c.start):
+		return t.String()
+	case c.crossesDay || !t.shares(time.DateOnly, c.start):
+		return t.format("Jan 2 " + timeOfDay)
+	}
+	return t.format(timeOfDay)
 }

@@ -68,6 +68,9 @@ func junit(w io.Writer, run *Run) error {
 		add("invariants", id, junitCase{Failure: note(property.heading(), p.String())})
 	}
 	for _, property := range run.Properties {
+		if failures[property.ID] != nil {
+			continue
+		}
 		switch run.status(property) {
 		case held:
 			var c junitCase

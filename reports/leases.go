@@ -15,6 +15,8 @@ type leaseLane struct {
 type bar struct {
 	lease
 	Kind, Name string
+	Subject    int
+	Tone       int // Tells the leases of one table from those of the next.
 	From, To   int
 	Expired    bool
 	End        string // The state that ended it, in the next column.
@@ -61,17 +63,22 @@ func reuse(lanes []leaseLane, next bar) bool {
 
 // leaseChart lays out the leases of a timeline, a column at a time.
 type leaseChart struct {
-	lanes   []leaseLane
-	leftOut map[lease]bool
+	subjects *subjects
+	limit    int // Of lanes.
+	lanes    []leaseLane
+	leftOut  map[lease]bool
 }
 
-// add draws the leases that the rows hold at a time, in at most so many lanes.
-func (c *leaseChart) add(column int, now Instant, rows *store, limit int) {
+// add draws the leases that the rows hold at a time.
+func (c *leaseChart) add(column int, now Instant, rows *store) {
 	var fresh []bar
 	for _, table := range rows.tables {
 		for _, row := range table.rows {
 			for _, l := range row.Leases {
-				next := bar{lease: lease{l, row}, Kind: table.Name, Name: table.name(row), From: column, To: column, Expired: l.Until != 0 && now >= l.Until}
+				next := bar{
+					lease: lease{l, row}, Kind: table.Name, Name: row.name(), Subject: c.subjects.find(row), Tone: table.place % 2,
+					From: column, To: column, Expired: l.Until != 0 && now >= l.Until,
+				}
 				if !prolong(c.lanes, next) {
 					fresh = append(fresh, next)
 				}
@@ -86,7 +93,7 @@ func (c *leaseChart) add(column int, now Instant, rows *store, limit int) {
 	for _, next := range fresh {
 		switch {
 		case reuse(c.lanes, next):
-		case len(c.lanes) < limit:
+		case len(c.lanes) < c.limit:
 			c.lanes = append(c.lanes, leaseLane{next.Owner, []bar{next}})
 		default:
 			c.leftOut[next.lease] = true

@@ -116,8 +116,8 @@ func TestMergeTakesASearchAndPlantedBugs(t *testing.T) {
 	if run.Verdict != Pass || run.Steps != whole().Steps || run.Digest != whole().Digest {
 		t.Errorf("%s after %d steps: %q", run.Verdict, run.Steps, run.Problems)
 	}
-	v := (&pager{budget: budgets[0], run: run}).view()
-	l2 := v.Matrix[slices.IndexFunc(v.Matrix, func(r ruleView) bool { return r.ID == "L2" })]
+	v := (&pager{allowance: allowance{budget: budgets[0]}, run: run}).view()
+	l2 := v.Matrix.Items[slices.IndexFunc(v.Matrix.Items, func(r ruleView) bool { return r.ID == "L2" })]
 	if !slices.Equal(l2.Searches, []string{"two-workers"}) || !slices.Equal(v.Invariants.Items[1].Caught, []string{"split-poll"}) {
 		t.Errorf("L2 was searched by %q, and single-flight caught %q", l2.Searches, v.Invariants.Items[1].Caught)
 	}
@@ -183,6 +183,25 @@ func BenchmarkMerge1000Shards(b *testing.B) {
 	for b.Loop() {
 		if run, err := Merge(dirs, false); err != nil || run.Seeds != 10_000 {
 			b.Fatal(run, err)
+		}
+	}
+}
+
+func TestAFailureOfTheModelIsNotBlamedOnTheSubject(t *testing.T) {
+	search := whole()
+	search.Command, search.Failures = "explore", []Failure{{Property: "single-flight", FoundIn: "the model without L2"}}
+	search.Exploration = &Exploration{Complete: true, Without: "L2", Configurations: []Configuration{
+		{Name: "two-workers", Rules: []string{"A1"}, Violated: []string{"single-flight"}, Complete: true},
+	}}
+	search.Judge()
+	run := merge(t, save(t, whole()), save(t, search))
+	summary := rendered(t, markdown, run)
+	for _, want := range []string{
+		"bridgecheck: violation", "broke in the model without L2: single-flight", "search of the model without L2; 4 of 6 rules",
+		"found in the model without L2", "| complete, VIOLATED single-flight |", "| single-flight | L2 | 55 | held |",
+	} {
+		if !strings.Contains(summary, want) {
+			t.Errorf("%q is not in:\n%s", want, summary)
 		}
 	}
 }

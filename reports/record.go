@@ -24,6 +24,8 @@ type Run struct {
 	Verdict Verdict `json:"verdict"`
 	// Revision is a hash of the subject's code, if that is not part of the build. Shards must agree on it.
 	Revision string `json:"revision,omitempty"`
+	// Folder is the name of the working directory, at which the paths in replay commands start. The rest of its path is private.
+	Folder string `json:"folder,omitempty"`
 	// Scope says in a few words how much of the subject was checked, if not all of it. The verdict's line repeats it.
 	Scope string   `json:"scope,omitempty"`
 	Only  []string `json:"only,omitempty"` // The invariants that were asked for, if not all.
@@ -114,6 +116,7 @@ type Failure struct {
 	Steps      int    `json:"steps"`
 	File       string `json:"file"`
 	Message    string `json:"message"`               // What was seen.
+	FoundIn    string `json:"found_in,omitempty"`    // What broke it, if that is not the subject: the model, for example.
 	ShrunkFrom int    `json:"shrunk_from,omitempty"` // The steps before shrinking.
 	Replay     string `json:"replay,omitempty"`      // The command that shows it again.
 	Trace      *Trace `json:"trace,omitempty"`
@@ -125,6 +128,7 @@ type Exploration struct {
 	Transitions         int64           `json:"transitions"`
 	TransitionsOnSQLite int64           `json:"transitions_on_sqlite"`
 	Complete            bool            `json:"complete"`
+	Without             string          `json:"without,omitempty"` // The rules that were turned off in the model.
 	Configurations      []Configuration `json:"configurations"`
 }
 
@@ -134,6 +138,7 @@ type Configuration struct {
 	Bounds              string   `json:"bounds"`
 	Rules               []string `json:"rules"`               // The rules of the invariants that it exercised.
 	Exercised           []Count  `json:"exercised,omitempty"` // By invariant, on the model. The unexercised are left out.
+	Violated            []string `json:"violated,omitempty"`  // The invariants that it broke.
 	States              int64    `json:"states"`
 	Transitions         int64    `json:"transitions"`
 	TransitionsOnSQLite int64    `json:"transitions_on_sqlite"`
@@ -156,4 +161,5 @@ type Finding struct {
 	Topic string   `json:"topic"`
 	Text  string   `json:"text"`
 	Items []string `json:"items,omitempty"`
+	Alert string   `json:"alert,omitempty"` // If someone must act on it, the trouble in a few words.
 }

@@ -21,6 +21,12 @@ func ExampleText() {
 	// Output:
 	// scope: check of the built-in bridge; 4 of 6 rules
 	//
+	// invariant      rules  exercised  result
+	// law-cap        S1     100        held
+	// single-flight  L2     55         VIOLATED 1 time
+	// rare           S3 T2  1          held
+	// model                 10         held
+	//
 	// FAIL single-flight (L2): no poll gives a worker ID a second active lease
 	// seed 8841, shrunk from 173 steps to 6
 	//
@@ -36,13 +42,7 @@ func ExampleText() {
 	//
 	// replay:  bridgecheck replay out/failures/single-flight-8841.scenario
 	//
-	// invariant      rules  exercised  result
-	// law-cap        S1     100        held
-	// single-flight  L2     55         VIOLATED 1 time
-	// rare           S3 T2  1          held
-	// model                 10         held
-	//
-	// VIOLATION: 1 invariant broke: single-flight (10 seeds, 1,045 steps in all, 1 scenario, 1.5 s). Scope: check of the built-in bridge; 4 of 6 rules.
+	// VIOLATION: 1 invariant broke: single-flight (10 seeds, 1,045 operations in all, 1 scenario, 1.5 s). Scope: check of the built-in bridge; 4 of 6 rules.
 }
 
 func rendered(t *testing.T, render func(io.Writer, *Run) error, run *Run) string {
@@ -136,7 +136,7 @@ func TestJUnitIsGreenOnlyOnAPass(t *testing.T) {
 }
 
 func TestPageFitsAndSaysWhatItCut(t *testing.T) {
-	const notice = "This page is shortened"
+	const notice = "This page shows at most"
 	if strings.Contains(rendered(t, html, failing()), notice) {
 		t.Error("a small page claims to be cut")
 	}
@@ -158,6 +158,47 @@ func TestPageFitsAndSaysWhatItCut(t *testing.T) {
 	}
 }
 
+func TestTheReasonForACutIsTrue(t *testing.T) {
+	for frames, want := range map[int]string{
+		2:    "at most 60 unchanged rows of a table at each step. Each",
+		1000: "at most 20 unchanged rows of a table at each step, because a fuller page would be over 2 MB.",
+	} {
+		var d drawer
+		for range frames {
+			d.add(Frame{}, manyJobs(100)...)
+		}
+		if page := rendered(t, html, &Run{Traces: []Trace{d.Trace}}); !strings.Contains(page, want) {
+			t.Errorf("%d frames: the page lacks %q", frames, want)
+		}
+	}
+}
+
+func TestEachLinkHasItsOwnAnchor(t *testing.T) {
+	run := whole()
+	run.Outcomes, run.Codes = run.Faults, run.Faults
+	page := rendered(t, html, run)
+	links := regexp.MustCompile(`href="#(.*?)"`).FindAllStringSubmatch(page, -1)
+	for _, link := range links {
+		if strings.Count(page, link[0]) != 1 || strings.Count(page, ` id="`+link[1]+`"`) != 1 {
+			t.Errorf("%s is shared, or leads nowhere", link[0])
+		}
+	}
+	if len(links) != 5 {
+		t.Errorf("the links are %q", links)
+	}
+}
+
+func TestWhatNeedsActionLeads(t *testing.T) {
+	run := whole()
+	run.Findings = []Finding{{Topic: "The line", Items: slices.Repeat([]string{"a job"}, 800)}, {Topic: "Why jobs wait", Alert: "the executor is down"}}
+	_, page, _ := strings.Cut(rendered(t, html, run), "<body>")
+	open, _, _ := strings.Cut(page, "<details>")
+	if !strings.Contains(page, "Needs action</span> no invariant broke, but the executor is down") || strings.Contains(page, `class="pass"`) ||
+		strings.Index(page, "Why jobs wait") > strings.Index(page, "The line") || strings.Count(open, "a job") != openItems {
+		t.Errorf("%.2000s", page)
+	}
+}
+
 func TestLeaseBars(t *testing.T) {
 	a, b, failed := job{"a", "LEASED", "w", "", 180}, job{"b", "LEASED", "w", "", 360}, job{"a", "FAILED", "w", "", 180}
 	var d drawer
@@ -166,10 +207,10 @@ func TestLeaseBars(t *testing.T) {
 	d.add(Frame{At: 179}, a)
 	d.add(Frame{At: 180}, a, b)
 	d.add(Frame{At: 180}, failed, b)
-	got := (&pager{budget: budgets[0], run: whole()}).timeline(&d.Trace).Leases
+	got := (&pager{allowance: allowance{budget: budgets[0]}, run: whole()}).timeline(&d.Trace).Leases
 	want := []leaseLane{
-		{"w", []bar{{Kind: "job", Name: "a", From: 2, To: 3}, {Kind: "job", Name: "a", From: 4, To: 4, Expired: true, End: "FAILED"}}},
-		{"w", []bar{{Kind: "job", Name: "b", From: 4, To: 6}}},
+		{"w", []bar{{Kind: "job", Name: "a", Subject: 1, From: 2, To: 3}, {Kind: "job", Name: "a", Subject: 1, From: 4, To: 4, Expired: true, End: "FAILED"}}},
+		{"w", []bar{{Kind: "job", Name: "b", Subject: 2, From: 4, To: 6}}},
 	}
 	if diff := cmp.Diff(want, got.Items, cmpopts.IgnoreUnexported(bar{})); diff != "" {
 		t.Error(diff)

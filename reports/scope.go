@@ -28,7 +28,10 @@ func (r *Run) scope() string {
 		add(len(r.Scenarios) == 0, "no written scenarios or laws")
 		add(r.mixed(), "the search alone exercised %d of %s",
 			r.countProperties(func(p Property) bool { return p.ExercisedBy.Search > 0 }), counted(len(r.Properties), "invariant"))
-		add(r.Exploration != nil, "with a bounded exhaustive search")
+		if r.Exploration != nil {
+			add(r.Without == "", "with a bounded exhaustive search")
+			add(r.Without != "", "with a bounded exhaustive search of the model without %s", clip(r.Without, 200))
+		}
 		add(len(r.Bugs) > 0, "with %s", counted(len(r.Bugs), "planted bug"))
 	}
 	matrix := r.matrix()
@@ -49,6 +52,8 @@ func (r *Run) activity() string {
 		return "audit of " + subject + " at one moment, not its history or the Brain's tables"
 	case r.Command == "mutants":
 		return "the harness itself, against bugs planted in " + subject
+	case r.Command == "explore" && r.Exploration != nil && r.Without != "":
+		return "the model within the bounds of " + subject + ", and not the built-in bridge"
 	case r.Command == "explore" && r.Exploration != nil:
 		return fmt.Sprintf("the model within the bounds of %s, and %s of its %s on the built-in bridge",
 			subject, humanize.Comma(r.TransitionsOnSQLite), counted(r.Transitions, "transition"))
@@ -56,8 +61,8 @@ func (r *Run) activity() string {
 	return clip(r.Command, 100) + " of " + subject
 }
 
-// mixed reports whether the record tells its sources apart, and has more than the search to show.
-func (r *Run) mixed() bool { return r.StepsBy.Scenarios+r.StepsBy.Laws > 0 }
+// mixed reports whether a check tells its sources apart, and has more than the search to show.
+func (r *Run) mixed() bool { return r.Command == "check" && r.StepsBy.Scenarios+r.StepsBy.Laws > 0 }
 
 func (r *Run) countProperties(counts func(Property) bool) (n int) {
 	for _, property := range r.Properties {
@@ -71,6 +76,7 @@ func (r *Run) countProperties(counts func(Property) bool) (n int) {
 // figure is one measure of how much was checked.
 type figure struct{ Value, Label string }
 
+// figures calls the record's steps operations. To a reader, a step is a line of a scenario, and that may make several.
 func (r *Run) figures() (figures []figure) {
 	add := func(n int64, noun, rest string) {
 		if n > 0 {
@@ -84,15 +90,17 @@ func (r *Run) figures() (figures []figure) {
 		add(r.Steps, "row", "")
 	case r.Command == "explore":
 	case r.mixed():
-		add(r.StepsBy.Search, "step", " of search")
-	case len(r.Scenarios) > 0:
-		add(r.Steps, "step", " in all")
+		add(r.StepsBy.Search, "operation", " of search")
+	case r.Command == "check" && len(r.Scenarios) > 0:
+		add(r.Steps, "operation", " in all")
 	default:
-		add(r.Steps, "step", "")
+		add(r.Steps, "operation", "")
 	}
 	add(int64(len(r.Scenarios)), "scenario", "")
-	add(r.StepsBy.Scenarios, "step", " of scenarios")
-	add(r.StepsBy.Laws, "step", " of laws")
+	if r.mixed() {
+		add(r.StepsBy.Scenarios, "operation", " of scenarios")
+		add(r.StepsBy.Laws, "operation", " of laws")
+	}
 	if r.Exploration != nil {
 		add(r.States, "state", "")
 		add(r.Transitions, "transition", "")

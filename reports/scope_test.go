@@ -52,7 +52,7 @@ func TestTheSearchIsCountedApart(t *testing.T) {
 	}
 	summary := rendered(t, markdown, run)
 	for _, want := range []string{
-		"200 steps of search, 20 steps of scenarios, 5 steps of laws", "the search alone exercised 1 of 2 invariants",
+		"200 operations of search, 20 operations of scenarios, 5 operations of laws", "the search alone exercised 1 of 2 invariants",
 		"| a |  | 14 | 2 | 0 | held |", "| b |  | 0 | 3 | 1 | held |",
 	} {
 		if !strings.Contains(summary, want) {

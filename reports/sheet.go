@@ -11,9 +11,10 @@ import (
 // Layout says how rows of type T appear in a timeline.
 type Layout[T comparable] struct {
 	Table
-	Key    func(*T) string   // No two rows have the same key at one time.
-	Cells  func(*T) []string // One for each column.
-	Status func(*T) Status   // It may be nil.
+	Key     func(*T) string   // No two rows have the same key at one time.
+	Cells   func(*T) []string // One for each column.
+	Status  func(*T) Status   // It may be nil.
+	Initial []T               // The rows before any step, so that the first is not said to add them.
 }
 
 // Sheet remembers the rows of one table as it last drew them. Each trace needs a new one, and the zero value is ready.
@@ -30,9 +31,14 @@ const cellBytes = 2000
 // Draw adds to the frame how the rows differ from those of the last call.
 func (s *Sheet[T]) Draw(frame *Frame, layout *Layout[T], rows []T) {
 	if !s.described {
-		frame.Tables, s.described = append(frame.Tables, layout.Table), true
+		table := layout.Table
+		table.Rows = s.changes(layout, layout.Initial)
+		frame.Tables, s.described = append(frame.Tables, table), true
 	}
-	earlier := len(frame.Changes)
+	frame.Changes = append(frame.Changes, s.changes(layout, rows)...)
+}
+
+func (s *Sheet[T]) changes(layout *Layout[T], rows []T) (changes []Change) {
 	layout.pair(s.drawn, rows, func(key string, before, after *T) {
 		change := Change{Table: layout.Name, Key: short(key), Removed: after == nil}
 		if after != nil {
@@ -46,12 +52,13 @@ func (s *Sheet[T]) Draw(frame *Frame, layout *Layout[T], rows []T) {
 			change.Status = layout.status(after)
 		}
 		if before == nil || after == nil || len(change.Set) > 0 || !change.equal(layout.status(before)) {
-			frame.Changes = append(frame.Changes, change)
+			changes = append(changes, change)
 		}
 	})
-	if len(frame.Changes) > earlier {
+	if len(changes) > 0 {
 		s.drawn = append(s.drawn[:0], rows...)
 	}
+	return changes
 }
 
 // Differences lists the cells in which the subject's rows are not the model's. A row that one side lacks has empty cells there.

@@ -33,7 +33,7 @@ func TestChangesRebuildEveryState(t *testing.T) {
 			rebuilt.apply(&d.Frames[step])
 			got, want := map[string]string{}, map[string]string{}
 			for _, row := range rebuilt.tables[0].rows {
-				got[row.key] = fmt.Sprint([]string{row.cells["job"], row.cells["state"], row.cells["owner"], row.cells["until"], ""}, row.Status)
+				got[row.name()] = fmt.Sprint([]string{row.cells["job"], row.cells["state"], row.cells["owner"], row.cells["until"], ""}, row.Status)
 			}
 			for _, row := range rows {
 				want[row.id] = fmt.Sprint(jobs.Cells(&row), jobs.Status(&row))
@@ -58,6 +58,15 @@ func TestAFrameHoldsOnlyTheCellsThatChanged(t *testing.T) {
 	}}}
 	if diff := cmp.Diff(want, d.Frames[1:], cmpopts.EquateEmpty()); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestInitialRowsAreNoChange(t *testing.T) {
+	layout, frame, rows := *jobs, new(Frame), new(store)
+	layout.Initial = manyJobs(2)
+	new(Sheet[job]).Draw(frame, &layout, manyJobs(3))
+	if changed := rows.apply(frame); len(changed) != 1 || changed[0].name() != "job-2" || len(rows.tables[0].rows) != 3 {
+		t.Errorf("%+v", frame)
 	}
 }
 

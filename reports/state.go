@@ -10,17 +10,19 @@ type store struct{ tables []*storedTable }
 
 type storedTable struct {
 	Table
+	place int          // Among the tables of the store.
 	rows  []*storedRow // In the order in which they appeared.
 	byKey map[string]*storedRow
 }
 
 type storedRow struct {
 	Status
-	key   string
-	cells map[string]string
+	table   *storedTable
+	cells   map[string]string
+	removed bool
 }
 
-func (t *storedTable) name(row *storedRow) string { return row.cells[t.Columns[0].Name] }
+func (r *storedRow) name() string { return r.cells[r.table.Columns[0].Name] }
 
 func (s *store) table(name string) *storedTable {
 	if at := slices.IndexFunc(s.tables, func(t *storedTable) bool { return t.Name == name }); at >= 0 {
@@ -29,78 +31,44 @@ func (s *store) table(name string) *storedTable {
 	return nil
 }
 
-func (s *store) apply(frame *Frame) {
-	for _, table := range frame.Tables {
-		if s.table(table.Name) == nil && len(table.Columns) > 0 {
-			s.tables = append(s.tables, &storedTable{Table: table, byKey: map[string]*storedRow{}})
-		}
+func (s *store) row(table, key string) *storedRow {
+	if t := s.table(table); t != nil {
+		return t.byKey[key]
 	}
-	for _, change := range frame.Changes {
-		if table := s.table(change.Table); table != nil {
-			table.apply(change)
-		}
-	}
+	return nil
 }
 
-func (t *storedTable) apply(change Change) {
+// apply returns the row of each of the frame's changes. It is nil if the record does not describe the table.
+func (s *store) apply(frame *Frame) []*storedRow {
+	for _, table := range frame.Tables {
+		if s.table(table.Name) == nil && len(table.Columns) > 0 {
+			stored := &storedTable{Table: table, place: len(s.tables), byKey: map[string]*storedRow{}}
+			for _, row := range table.Rows {
+				stored.apply(row)
+			}
+			s.tables = append(s.tables, stored)
+		}
+	}
+	changed := make([]*storedRow, len(frame.Changes))
+	for i, change := range frame.Changes {
+		if table := s.table(change.Table); table != nil {
+			changed[i] = table.apply(change)
+		}
+	}
+	return changed
+}
+
+func (t *storedTable) apply(change Change) *storedRow {
 	row := t.byKey[change.Key]
 	if row == nil {
-		row = &storedRow{key: change.Key, cells: map[string]string{}}
+		row = &storedRow{table: t, cells: map[string]string{}}
 		t.rows, t.byKey[change.Key] = append(t.rows, row), row
 	}
 	maps.Copy(row.cells, change.Set)
 	if row.Status = change.Status; change.Removed {
-		row.State = "gone"
+		row.State, row.removed = "gone", true
 		t.rows = slices.DeleteFunc(t.rows, func(other *storedRow) bool { return other == row })
 		delete(t.byKey, change.Key)
 	}
-}
-
-type tableView struct {
-	Columns []Column
-	Rows    some[rowView]
-}
-
-type rowView struct {
-	Mark  string // "differs" from the model, or "changed" by this step.
-	Cells []string
-}
-
-// tables shows the rows as the frame left them. When not all fit, it prefers
-// those that differ from the model, then the changed, then those that have not ended.
-func (p *pager) tables(rows *store, frame *Frame) (views []tableView) {
-	marks := map[[2]string]string{}
-	for _, change := range frame.Changes {
-		marks[[2]string{change.Table, change.Key}] = "changed"
-	}
-	for _, difference := range frame.Differences {
-		marks[[2]string{difference.Table, difference.Key}] = "differs"
-	}
-	for _, table := range rows.tables {
-		if len(table.rows) == 0 {
-			continue
-		}
-		var ranked [4][]*storedRow
-		for _, row := range table.rows {
-			rank := slices.Index([]bool{marks[[2]string{table.Name, row.key}] == "differs", marks[[2]string{table.Name, row.key}] != "", !row.Ended, true}, true)
-			if len(ranked[rank]) < p.rows {
-				ranked[rank] = append(ranked[rank], row)
-			}
-		}
-		shown := first(p, p.rows, slices.Concat(ranked[:]...)).Items
-		view := tableView{Rows: some[rowView]{More: len(table.rows) - len(shown)}}
-		p.cut = p.cut || view.Rows.More > 0
-		view.Columns = slices.DeleteFunc(slices.Clone(table.Columns), func(c Column) bool {
-			return c.Extra || !slices.ContainsFunc(shown, func(row *storedRow) bool { return row.cells[c.Name] != "" })
-		})
-		for _, row := range shown {
-			cells := make([]string, len(view.Columns))
-			for i, column := range view.Columns {
-				cells[i] = row.cells[column.Name]
-			}
-			view.Rows.Items = append(view.Rows.Items, rowView{marks[[2]string{table.Name, row.key}], cells})
-		}
-		views = append(views, view)
-	}
-	return views
+	return row
 }

@@ -25,6 +25,13 @@ func (p *printer) line(format string, args ...any) {
 	p.WriteString(strings.TrimRight(Plain(clip(fmt.Sprintf(format, args...), textBytes)), " ") + "\n")
 }
 
+// gap leaves one empty line, unless there is one already.
+func (p *printer) gap() {
+	if p.Len() > 0 && !strings.HasSuffix(p.String(), "\n\n") {
+		p.line("")
+	}
+}
+
 // block prints text of several lines. The bar keeps a line break in a job's ID
 // from passing for a line of the report.
 func (p *printer) block(prefix, text string) {
@@ -67,19 +74,25 @@ func Text(w io.Writer, run *Run) {
 	var p printer
 	p.line("scope: %s", run.scope())
 	p.line("")
-	for _, finding := range run.Findings {
-		p.finding(finding)
-	}
-	for _, group := range byInvariant(run.Failures) {
-		p.failures(run.property(group[0].Property), group)
-		p.line("")
-	}
 	for _, table := range run.tables() {
 		p.table(table)
 	}
-	p.list("failed scenario: ", run.failedScenarios())
+	// What stays on the screen is the end, so that is where the things to act on go, and the shortest failure last.
 	p.list("not checked: ", run.NotChecked)
+	for _, alerts := range []bool{false, true} {
+		for _, finding := range run.Findings {
+			if (finding.Alert != "") == alerts {
+				p.finding(finding)
+			}
+		}
+	}
+	p.list("failed scenario: ", run.failedScenarios())
 	p.list("problem: ", run.doubts())
+	for _, group := range slices.Backward(shortestFirst(run.Failures)) {
+		p.gap()
+		p.failures(run.property(group[0].Property), group)
+		p.gap()
+	}
 	p.line("%s: %s (%s). Scope: %s.", strings.ToUpper(string(run.judged())), clip(run.headline(), 500), run.extent(), run.scope())
 	fmt.Fprint(w, p.String())
 }
@@ -96,6 +109,7 @@ func TraceText(w io.Writer, trace *Trace) {
 }
 
 func (p *printer) finding(finding Finding) {
+	p.gap()
 	p.block("", finding.Topic+": "+finding.Text)
 	p.list("  ", finding.Items)
 	p.line("")
@@ -129,44 +143,6 @@ func (p *printer) failures(property Property, group []Failure) {
 	}
 }
 
-func (p *printer) frames(frames []Frame) {
-	actorWidth, stepWidth, timeWidth := 0, 3, 0
-	for _, frame := range frames {
-		actorWidth = max(actorWidth, min(24, utf8.RuneCountInString(frame.Actor)))
-		stepWidth = max(stepWidth, len(fmt.Sprint(frame.Step)))
-		timeWidth = max(timeWidth, len(frame.At.timeOfDay()))
-	}
-	indent := strings.Repeat(" ", stepWidth+2+timeWidth+2+actorWidth+2)
-	for i, frame := range frames {
-		step := ""
-		if frame.Step > 0 && (i == 0 || frames[i-1].Step != frame.Step) {
-			step = fmt.Sprint(frame.Step)
-		}
-		text := frame.Action
-		switch {
-		case frame.Paused && frame.Reply == "":
-			text += " ... paused"
-		case frame.Paused:
-			text += " ... " + frame.Reply
-		case frame.Reply != "":
-			text += " -> " + frame.Reply
-		}
-		if frame.Fault != "" {
-			text += "  [fault: " + frame.Fault + "]"
-		}
-		if frame.Model != "" {
-			text += "    <- the model says: " + frame.Model
-		}
-		p.line("%*s  %-*s  %-*s  %s", stepWidth, step, timeWidth, frame.At.timeOfDay(), actorWidth, frame.Actor, text)
-		for _, detail := range frame.Detail {
-			p.block(indent+"  ", detail)
-		}
-		if frame.Broken != "" {
-			p.block(indent+"^ ", frame.Broken)
-		}
-	}
-}
-
 // tables gives the searches, planted bugs and invariants as cells, each table under its header.
 func (r *Run) tables() (tables [][][]string) {
 	add := func(rows [][]string) {
@@ -180,6 +156,9 @@ func (r *Run) tables() (tables [][][]string) {
 			result := "complete"
 			if !c.Complete {
 				result = "incomplete"
+			}
+			if len(c.Violated) > 0 {
+				result += ", VIOLATED " + few(c.Violated)
 			}
 			rows = append(rows, []string{c.Name, humanize.Comma(c.States), humanize.Comma(c.Transitions), humanize.Comma(c.TransitionsOnSQLite), result})
 		}

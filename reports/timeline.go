@@ -12,11 +12,14 @@ import (
 type timeline struct {
 	ID            int // Among the timelines of the page.
 	Before, After int // Frames left out.
+	Clock         clock
 	Steps         []stepView
 	Times         []span
 	Actors        []actorLane
 	Leases        some[leaseLane]
-	Compared      bool // Whether a model ran beside the implementation.
+	Subjects      some[subject]
+
+	subjects subjects
 }
 
 // span is the columns From to To, which count from 1.
@@ -27,11 +30,12 @@ type span struct {
 
 type stepView struct {
 	*Frame
-	Column       int
-	Chosen, Jump bool
-	Details      some[string]
-	Rows         []tableView
-	Differs      some[Difference]
+	Column          int
+	Chosen, Jump    bool
+	Concerns        string // The numbers of its subjects.
+	Details         some[string]
+	Differs         some[Difference]
+	Touched, Others []tableView
 }
 
 type actorLane struct {
@@ -44,39 +48,41 @@ func (p *pager) timeline(trace *Trace) *timeline {
 	frames := trace.Frames
 	chosen := max(0, slices.IndexFunc(frames, func(f Frame) bool { return f.Broken != "" }))
 	// Of a long trace, the steps that lead up to the break matter most.
-	start := max(0, chosen+1-p.frames)
-	end := min(len(frames), start+p.frames)
+	columns := p.allow(maxFrames, len(frames))
+	start := max(0, chosen+1-columns)
 	p.drawn++
-	p.columns = max(p.columns, end-start)
-	p.cut = p.cut || end-start < len(frames)
+	p.columns = max(p.columns, columns)
 	t := &timeline{
-		ID: p.drawn, Before: start, After: len(frames) - end, Steps: make([]stepView, end-start),
-		Compared: slices.ContainsFunc(p.run.Properties, func(p Property) bool { return p.ID == modelID }),
+		ID: p.drawn, Before: start, After: len(frames) - start - columns, Clock: clockOf(frames),
+		Steps: make([]stepView, columns), subjects: subjects{numbers: map[string][]int{}},
 	}
-	rows, leases := new(store), leaseChart{leftOut: map[lease]bool{}}
-	for i := range end {
+	rows, leases := new(store), leaseChart{subjects: &t.subjects, limit: p.budget[maxLanes], leftOut: map[lease]bool{}}
+	for i := range start + columns {
 		frame, before := &frames[i], &frames[max(0, i-1)]
-		if rows.apply(frame); i < start {
+		changed := rows.apply(frame)
+		if i < start {
 			continue
 		}
+		t.subjects.add(changed)
 		step := &t.Steps[i-start]
 		*step = stepView{
-			Frame: frame, Column: i - start + 1, Chosen: i == chosen, Jump: frame.At != before.At,
-			Details: first(p, p.rows, frame.Detail), Rows: p.tables(rows, frame), Differs: first(p, p.rows, frame.Differences),
+			Frame: frame, Column: i - start + 1, Chosen: i == chosen, Jump: frame.At != before.At, Concerns: t.subjects.concerned(frame, changed),
+			Details: first(p, maxItems, frame.Detail), Differs: first(p, maxItems, frame.Differences),
 		}
-		leases.add(step.Column, frame.At, rows, p.rows)
+		step.Touched, step.Others = t.tables(p, rows, frame, changed)
+		leases.add(step.Column, frame.At, rows)
 		t.addTime(step, before.At)
 		t.addToLane(step)
 	}
 	slices.SortFunc(t.Actors, func(a, b actorLane) int { return strings.Compare(a.Name, b.Name) })
-	t.Leases = leases.finish(end - start)
-	p.cut = p.cut || t.Leases.More > 0
+	t.Leases, t.Subjects = leases.finish(columns), first(p, maxItems, t.subjects.list)
+	p.allow(maxLanes, len(t.Leases.Items)+t.Leases.More)
 	return t
 }
 
 func (t *timeline) addTime(step *stepView, before Instant) {
 	if len(t.Times) == 0 || step.Jump {
-		at := span{From: step.Column, Text: step.At.timeOfDay()}
+		at := span{From: step.Column, Text: t.Clock.Show(step.At)}
 		if step.Jump {
 			at.Note = fmt.Sprintf("%+.12g s", float64(step.At-before)/1000)
 		}

@@ -6,6 +6,15 @@ type Trace struct {
 	Frames []Frame `json:"frames"`
 }
 
+// extent is like "15 steps".
+func (t *Trace) extent() string {
+	steps := 0
+	for i := range t.Frames {
+		steps = max(steps, t.Frames[i].Step)
+	}
+	return counted(steps, "step")
+}
+
 // Frame is one step of a trace. It holds only the cells that the step changed,
 // so that a trace grows with the length of its run, and not with its square.
 type Frame struct {
@@ -20,15 +29,16 @@ type Frame struct {
 	Broken string   `json:"broken,omitempty"` // Set on the breaking step: what went wrong.
 	Model  string   `json:"model,omitempty"`  // The model's reply, where it differs.
 
-	Tables      []Table      `json:"tables,omitempty"` // Those that no earlier frame has described. Each starts empty.
+	Tables      []Table      `json:"tables,omitempty"` // Those that no earlier frame has described.
 	Changes     []Change     `json:"changes,omitempty"`
 	Differences []Difference `json:"differences,omitempty"`
 }
 
 // Table describes rows that a timeline shows.
 type Table struct {
-	Name    string   `json:"name"`    // What one row is, such as "job".
-	Columns []Column `json:"columns"` // The first gives a row its name.
+	Name    string   `json:"name"`           // What one row is, such as "job".
+	Columns []Column `json:"columns"`        // The first gives a row its name.
+	Rows    []Change `json:"rows,omitempty"` // Those that it has before any step.
 }
 
 // Column is a column of a Table.

@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 )
@@ -17,11 +16,11 @@ type view struct {
 	FailedScenarios   []string
 	Broken            some[brokenView]
 	Replays           some[replayView]
-	Findings          some[Finding]
+	Alerts, Findings  some[findingView]
 	Searches          some[Configuration]
 	Bugs              some[Bug]
 	Invariants        some[invariantView]
-	Matrix            []ruleView
+	Matrix            some[ruleView]
 	Coverage          []coverageView
 }
 
@@ -32,14 +31,23 @@ type brokenView struct {
 
 type failureView struct {
 	Failure
-	Origin string
-	Drawn  bool // Whether the budget has room for its timeline.
+	Origin, Folder string
+	Drawn          bool // Whether the budget has room for its timeline.
 }
 
 type replayView struct {
 	*Trace
-	Open bool
+	Open   bool
+	Extent string
 }
+
+// findingView folds the end of a long list, so that it does not push the next finding out of sight.
+type findingView struct {
+	Finding
+	Open, Folded []string
+}
+
+const openItems = 8
 
 type invariantView struct {
 	Property
@@ -48,21 +56,11 @@ type invariantView struct {
 	Caught []string // The planted bugs.
 }
 
-// ruleView is a row of the matrix: all that checked one rule.
-type ruleView struct {
-	Rule
-	Invariants, Scenarios, Searches []string
-	Idle                            []string // Invariants of the rule that were never exercised.
-	Broken                          bool
-}
-
 // Explained reports whether the timeline says all that the message does.
 func (f failureView) Explained() bool { return f.Message == "" || f.Drawn && f.marked() }
 
-func (r ruleView) Checked() bool { return len(r.Invariants)+len(r.Scenarios)+len(r.Searches) > 0 }
-
 type coverageView struct {
-	Title          string
+	Title, Anchor  string
 	Reached, Total int
 	Counts         some[Count]
 }
@@ -71,68 +69,84 @@ func (p *pager) view() view {
 	run := p.run
 	v := view{
 		Run: run, Verdict: run.judged(), Headline: run.headline(), Covers: run.scope(), Figures: run.figures(),
-		Mixed: run.mixed(), Matrix: run.matrix(),
+		Mixed:  run.mixed(),
 		Doubts: run.doubts(), FailedScenarios: run.failedScenarios(),
-		Findings: first(p, p.items, run.Findings), Bugs: first(p, p.items, run.Bugs),
+		Bugs: first(p, maxItems, run.Bugs),
 	}
 	v.Broken = p.broken()
+	v.Alerts, v.Findings = p.findings(true), p.findings(false)
 	var replays []replayView
 	for i := range run.Traces {
-		replays = append(replays, replayView{&run.Traces[i], i == 0 && len(run.Failures) == 0})
+		replays = append(replays, replayView{&run.Traces[i], i == 0 && len(run.Failures) == 0, run.Traces[i].extent()})
 	}
-	v.Replays = first(p, p.timelines, replays)
+	v.Replays = some[replayView]{More: len(replays)}
+	for _, replay := range replays {
+		if p.admit() {
+			v.Replays.Items, v.Replays.More = append(v.Replays.Items, replay), v.Replays.More-1
+		}
+	}
 	if run.Exploration != nil {
-		v.Searches = first(p, p.items, run.Configurations)
+		v.Searches = first(p, maxItems, run.Configurations)
 	}
 	v.Invariants = p.invariants()
-	if len(v.Matrix) > 0 {
-		v.Unchecked = unchecked(v.Matrix)
-		checked := figure{fmt.Sprintf("%d of %d", len(v.Matrix)-len(v.Unchecked), len(v.Matrix)), "rules checked"}
+	if matrix := run.matrix(); len(matrix) > 0 {
+		v.Matrix, v.Unchecked = first(p, maxItems, matrix), unchecked(matrix)
+		checked := figure{fmt.Sprintf("%d of %d", len(matrix)-len(v.Unchecked), len(matrix)), "rules checked"}
 		v.Figures = slices.Insert(v.Figures, len(v.Figures)-1, checked)
 	}
 	for _, c := range []struct {
-		title  string
-		counts []Count
-	}{{"Faults", run.Faults}, {"Outcomes", run.Outcomes}, {"Error codes", run.Codes}} {
+		title, anchor string
+		counts        []Count
+	}{{"Faults", "faults", run.Faults}, {"Outcomes", "outcomes", run.Outcomes}, {"Error codes", "codes", run.Codes}} {
 		if len(c.counts) > 0 {
 			reached := slices.DeleteFunc(slices.Clone(c.counts), func(c Count) bool { return c.Count == 0 })
-			v.Coverage = append(v.Coverage, coverageView{c.title, len(reached), len(c.counts), first(p, p.items, c.counts)})
+			v.Coverage = append(v.Coverage, coverageView{c.title, c.anchor, len(reached), len(c.counts), first(p, maxItems, c.counts)})
 		}
 	}
 	return v
 }
 
 // broken groups the failures. The group with the shortest leads, and every
-// group has its shortest drawn before any has a second. It takes those timelines from the budget.
+// group has its shortest drawn before any has a second.
 func (p *pager) broken() some[brokenView] {
-	groups := byInvariant(p.run.Failures)
-	slices.SortStableFunc(groups, func(a, b []Failure) int { return cmp.Compare(a[0].Steps, b[0].Steps) })
-	shown := first(p, p.items, groups)
+	shown := first(p, maxItems, shortestFirst(p.run.Failures))
 	views := make([]brokenView, len(shown.Items))
 	for i, group := range shown.Items {
-		failures := first(p, p.items, group)
+		failures := first(p, maxItems, group)
 		views[i] = brokenView{p.run.property(group[0].Property), some[failureView]{More: failures.More}}
 		for _, failure := range failures.Items {
-			views[i].Failures.Items = append(views[i].Failures.Items, failureView{Failure: failure, Origin: failure.origin()})
+			views[i].Failures.Items = append(views[i].Failures.Items, failureView{Failure: failure, Origin: failure.origin(), Folder: p.run.Folder})
 		}
 	}
-	for rank := range p.items {
+	for rank := range p.budget[maxItems] {
 		for _, group := range views {
-			switch failures := group.Failures.Items; {
-			case rank >= len(failures) || failures[rank].Trace == nil:
-			case p.timelines > 0:
-				failures[rank].Drawn = true
-				p.timelines--
-			default:
-				p.cut = true
+			if failures := group.Failures.Items; rank < len(failures) && failures[rank].Trace != nil {
+				failures[rank].Drawn = p.admit()
 			}
 		}
 	}
 	return some[brokenView]{views, shown.More}
 }
 
+// admit reports whether there is room for one more timeline.
+func (p *pager) admit() bool {
+	p.asked++
+	return p.allow(maxTimelines, p.asked) == p.asked
+}
+
+// findings returns those that call for action, or else the others.
+func (p *pager) findings(alerts bool) some[findingView] {
+	var views []findingView
+	for _, finding := range p.run.Findings {
+		if open := min(len(finding.Items), openItems); (finding.Alert != "") == alerts {
+			views = append(views, findingView{finding, finding.Items[:open], finding.Items[open:]})
+		}
+	}
+	return first(p, maxItems, views)
+}
+
 func (p *pager) invariants() some[invariantView] {
-	shown := first(p, p.items, p.run.Properties)
+	shown := first(p, maxItems, p.run.Properties)
 	views := make([]invariantView, len(shown.Items))
 	for i, property := range shown.Items {
 		var rules []Rule
@@ -141,7 +155,7 @@ func (p *pager) invariants() some[invariantView] {
 				rules = append(rules, rule)
 			}
 		}
-		views[i] = invariantView{Property: property, Status: p.run.status(property), Origin: first(p, p.items, rules)}
+		views[i] = invariantView{Property: property, Status: p.run.status(property), Origin: first(p, maxItems, rules)}
 		for _, bug := range p.run.Bugs {
 			if bug.CaughtBy == property.ID || slices.Contains(bug.Alone, property.ID) {
 				views[i].Caught = append(views[i].Caught, bug.Name)
@@ -150,60 +164,3 @@ func (p *pager) invariants() some[invariantView] {
 	}
 	return some[invariantView]{views, shown.More}
 }
-
-// matrix is nil for a record of mutants, which does not say what the unbroken code was
-// checked against, and for one whose invariants have nothing to do with the protocol.
-func (r *Run) matrix() []ruleView {
-	if r.Command == "mutants" || r.countProperties(func(p Property) bool { return len(p.Rules) > 0 || p.ID == modelID }) == 0 {
-		return nil
-	}
-	broken := r.broken()
-	// A scenario checks its rules through the replies that it expects. With those ignored, it is only a list of steps.
-	compared := r.status(r.property(expectationsID)) != unexercised
-	matrix := make([]ruleView, len(r.Rules))
-	for i, rule := range r.Rules {
-		row := &matrix[i]
-		row.Rule = rule
-		for _, property := range r.Properties {
-			if !slices.Contains(property.Rules, rule.ID) {
-				continue
-			}
-			_, violated := slices.BinarySearch(broken, property.ID)
-			// A divergence from the model does not say which of its many rules was broken.
-			row.Broken = row.Broken || violated && property.ID != modelID
-			if property.Exercised > 0 || violated {
-				row.Invariants = append(row.Invariants, property.ID)
-			} else {
-				row.Idle = append(row.Idle, property.ID)
-			}
-		}
-		for _, scenario := range r.Scenarios {
-			if compared && slices.Contains(scenario.Rules, rule.ID) {
-				row.Scenarios = append(row.Scenarios, scenario.Name)
-			}
-		}
-		if r.Exploration != nil {
-			for _, search := range r.Configurations {
-				if search.Complete && slices.Contains(search.Rules, rule.ID) {
-					row.Searches = append(row.Searches, search.Name)
-				}
-			}
-		}
-	}
-	return matrix
-}
-
-func unchecked(matrix []ruleView) (ids []string) {
-	for _, rule := range matrix {
-		if !rule.Checked() {
-			ids = append(ids, rule.ID)
-		}
-	}
-	return ids
-}
-
-// The properties that stand for the comparison with the model, and with the replies that a scenario expects.
-const (
-	modelID        = "model"
-	expectationsID = "expected-replies"
-)

@@ -98,9 +98,10 @@ const (
 	unexercised = "not exercised"
 )
 
+// status is how the invariant fared on the subject. A failure of the model that was merged in says nothing of that.
 func (r *Run) status(p Property) string {
 	switch {
-	case p.Violations > 0 || slices.ContainsFunc(r.Failures, func(f Failure) bool { return f.Property == p.ID }):
+	case p.Violations > 0 || slices.ContainsFunc(r.Failures, func(f Failure) bool { return f.Property == p.ID && f.FoundIn == "" }):
 		return violated
 	case p.Exercised == 0:
 		return unexercised
@@ -121,6 +122,9 @@ func (f Failure) origin() string {
 	} else if f.Steps > 0 {
 		parts = append(parts, counted(f.Steps, "step"))
 	}
+	if f.FoundIn != "" {
+		parts = append(parts, "found in "+f.FoundIn)
+	}
 	return strings.Join(parts, ", ")
 }
 
@@ -137,12 +141,29 @@ func few(names []string) string {
 	return strings.Join(names, ", ")
 }
 
+// culprit is like " in the model without S4", if every failure is there and none is the subject's.
+func (r *Run) culprit() string {
+	if len(r.Failures) == 0 || r.Failures[0].FoundIn == "" || slices.ContainsFunc(r.Failures, func(f Failure) bool { return f.FoundIn != r.Failures[0].FoundIn }) {
+		return ""
+	}
+	return " in " + r.Failures[0].FoundIn
+}
+
+func (r *Run) alerts() (alerts []string) {
+	for _, finding := range r.Findings {
+		if finding.Alert != "" {
+			alerts = append(alerts, finding.Alert)
+		}
+	}
+	return alerts
+}
+
 // headline says in a few words why the verdict is what it is.
 func (r *Run) headline() string {
 	exercised := r.countProperties(func(p Property) bool { return p.Exercised > 0 })
 	switch broken, survivors, scenarios, doubts := r.broken(), r.survivors(), r.failedScenarios(), r.doubts(); {
 	case len(broken) > 0:
-		return counted(len(broken), "invariant") + " broke: " + few(broken)
+		return counted(len(broken), "invariant") + " broke" + r.culprit() + ": " + few(broken)
 	case len(scenarios) > 0:
 		return counted(len(scenarios), "scenario") + " failed: " + few(scenarios)
 	case len(survivors) > 0:
@@ -151,6 +172,8 @@ func (r *Run) headline() string {
 		return "no violation was found, but the check is incomplete"
 	case r.Command == "mutants":
 		return "the harness caught " + counted(len(r.Bugs), "planted bug")
+	case len(r.alerts()) > 0:
+		return "no invariant broke, but " + english.OxfordWordSeries(r.alerts(), "and")
 	case exercised < len(r.Properties):
 		return fmt.Sprintf("no violation, with %d of %s exercised", exercised, counted(len(r.Properties), "invariant"))
 	default:

@@ -47,6 +47,9 @@ func (o output) prepare() error {
 // publish prints a judged record, writes it, and makes its verdict the exit code.
 func (s *session) publish(o output, run *reports.Run) error {
 	s.verdict = run.Verdict
+	if dir, err := os.Getwd(); err == nil {
+		run.Folder = filepath.Base(dir)
+	}
 	err := reports.Write(o.Out, run)
 	if err == nil {
 		fmt.Fprintln(os.Stderr, "report:", reports.Plain(filepath.Join(o.Out, "report.html")))

@@ -38,7 +38,7 @@ func (m *meter) show(run *reports.Run) {
 		m.start(run.Plan)
 		return
 	}
-	counts := fmt.Sprintf("%s seeds, %s steps", humanize.Comma(run.Seeds), humanize.Comma(run.Steps))
+	counts := fmt.Sprintf("%s seeds, %s operations", humanize.Comma(run.Seeds), humanize.Comma(run.Steps))
 	if m.bar != nil {
 		done := run.WallSeconds / m.duration.Seconds()
 		if plan := run.Plan; plan.Seeds > 0 {

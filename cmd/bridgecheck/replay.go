@@ -11,12 +11,15 @@ import (
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim"
+	"bridgecheck/sim/engine"
+	"bridgecheck/sim/explore"
 )
 
 type replayCmd struct {
 	What []string `arg:"" name:"seed|file|dir" help:"Seeds, scenario files, or folders of them."`
 	subject
-	HTML bool `name:"html" help:"Also draw the runs, in report.html, and write run.json."`
+	Without []string `xor:"subject" placeholder:"RULE" help:"Play a counterexample of explore on the model, with these rules turned off."`
+	HTML    bool     `name:"html" help:"Also draw the runs, in report.html, and write run.json."`
 	output
 }
 
@@ -25,6 +28,11 @@ func (*replayCmd) Help() string {
 }
 
 func (c *replayCmd) Run(s *session) (err error) {
+	defer func() {
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("%w. If the command is from a report, run it in the folder where that report was made", err)
+		}
+	}()
 	replay := sim.Replay{Out: c.Out, Shrinking: new(shrinkingMeter).showShrinking}
 	replay.Subject, err = c.resolve(s.ctx)
 	defer replay.Close()
@@ -46,7 +54,10 @@ func (c *replayCmd) Run(s *session) (err error) {
 			return err
 		}
 	}
-	run := replay.Run(s.ctx)
+	run, err := c.play(s, replay)
+	if err != nil {
+		return err
+	}
 	// Many runs that pass are a list. One is worth reading.
 	if len(replay.Seeds)+len(replay.Scenarios) == 1 && len(run.Traces) == 1 {
 		reports.TraceText(os.Stdout, &run.Traces[0])
@@ -66,6 +77,24 @@ func (c *replayCmd) Run(s *session) (err error) {
 	s.verdict = run.Verdict
 	reports.Text(os.Stdout, run)
 	return nil
+}
+
+func (c *replayCmd) play(s *session, replay sim.Replay) (*reports.Run, error) {
+	if c.Without == nil {
+		return replay.Run(s.ctx), nil
+	}
+	without, err := explore.ParseWaivers(c.Without)
+	if err != nil {
+		return nil, fmt.Errorf("--without: %w", err)
+	}
+	if len(replay.Seeds) > 0 || len(c.Only) > 0 || c.Invariants != nil {
+		return nil, errors.New("--without plays the files that explore saves, so it goes with no seed, --only or --invariants")
+	}
+	run, err := explore.Replay(replay.Scenarios, without)
+	if err == nil {
+		run.Build = engine.Build()
+	}
+	return run, err
 }
 
 func addReplay(replay *sim.Replay, what string) error {
@@ -115,5 +144,5 @@ func addWritten(replay *sim.Replay, name string) error {
 			return nil
 		}
 	}
-	return errors.Join(err, fmt.Errorf("%s is not a seed, a file or a folder", name))
+	return errors.Join(err, fmt.Errorf("%s is not a seed, a file or a folder: %w", name, fs.ErrNotExist))
 }

@@ -96,6 +96,11 @@ func TestNoRowIsNoPass(t *testing.T) {
 func TestExplanations(t *testing.T) {
 	run := audited(t, "testdata/stuck.sql")
 	says(t, topic(run, "Why jobs wait"), "6 READY, 1 LEASED", "No worker seems to be polling", `"commit-2"`)
+	for i, alert := range []string{"no worker seems to be polling", "1 expired lease must be reconciled", "1 unknown outcome must be reconciled", ""} {
+		if got := run.Findings[i].Alert; got != alert {
+			t.Errorf("finding %d has the alert %q, want %q", i, got, alert)
+		}
+	}
 	says(t, topic(run, "What runs next"), `"early" (status), when`, `starting with "note"`)
 	says(t, topic(run, "The line"), `1. "late" (status) is held by the older commit "commit-2"`, `"grab" (claim) is held by its agent's registration "join"`)
 	says(t, topic(run, "Expired leases"), `"commit-1"`)
@@ -237,6 +242,7 @@ func TestARunningBridge(t *testing.T) {
 
 	live := audited(t, path) // All of it is still in the WAL.
 	says(t, topic(live, "Why jobs wait"), "The executor is DOWN", `Worker "host" polled for "host_bridge"`)
+	says(t, live.Findings[0].Alert, "the executor is down")
 	says(t, topic(live, "What runs next"), `"b" (checkpoint)`)
 	says(t, topic(live, "Expired leases"), "it took effect, so do not retry")
 	says(t, topic(live, "Capacity"), "2 agents:", `instance "i"`)

@@ -14,7 +14,7 @@ import (
 	"bridgecheck/reports"
 )
 
-// explain starts with what an operator whose jobs stay READY needs first.
+// explain starts with what needs action, and goes on with what an operator whose jobs stay READY needs first.
 func (q *queue) explain() []reports.Finding {
 	l := q.walk()
 	findings := []reports.Finding{q.why(l), q.next(l)}
@@ -23,12 +23,17 @@ func (q *queue) explain() []reports.Finding {
 			findings = append(findings, list.finding(topic, fmt.Sprintf(format, counted(list.count, "job"))))
 		}
 	}
+	toReconcile := func(list *listing, noun, topic, format string) {
+		if listed(list, topic, format); list.count > 0 {
+			findings[len(findings)-1].Alert = counted(list.count, noun) + " must be reconciled"
+		}
+	}
 	listed(&l.places, "The line", "%s, by rank.")
 	listed(&q.unranked, "Out of line", "%s cannot be ranked, for want of a readable priority or created_at. The line leaves out whatever they would hold.")
 	listed(&l.rejected, "To be rejected", "%s will fail at dispatch, and never reach the Brain.")
 	listed(q.leases(), "Active leases", "%s, by worker.")
-	listed(&q.expired, "Expired leases", "The next poll fails %s with "+string(protocol.CodeLeaseExpired)+". Reconcile before retrying under a new ID.")
-	listed(q.unknownOutcomes(), "Unknown outcomes", "%s FAILED, yet may have taken effect (L5). Reconcile before retrying under a new ID. The latest come first.")
+	toReconcile(&q.expired, "expired lease", "Expired leases", "The next poll fails %s with "+string(protocol.CodeLeaseExpired)+". Reconcile before retrying under a new ID.")
+	toReconcile(q.unknownOutcomes(), "unknown outcome", "Unknown outcomes", "%s FAILED, yet may have taken effect (L5). Reconcile before retrying under a new ID. The latest come first.")
 	listed(&q.overCap, "Over the cap", "A priority above 1,000,000,000 counts as just that, and ties go by age (S1). This concerns %s.")
 	if n := q.expiredTasks.count; n > 0 {
 		findings = append(findings, q.expiredTasks.finding("Expired task leases", fmt.Sprintf(
@@ -38,7 +43,10 @@ func (q *queue) explain() []reports.Finding {
 		findings = append(findings, l.rowOrder())
 	}
 	findings = append(findings, q.fleet()...)
-	return append(findings, q.assumptions())
+	findings = append(findings, q.assumptions())
+	calm := func(f reports.Finding) bool { return f.Alert == "" }
+	alerts := slices.DeleteFunc(slices.Clone(findings), calm)
+	return append(alerts, slices.DeleteFunc(findings, func(f reports.Finding) bool { return !calm(f) })...)
 }
 
 func counted(n int64, noun string) string { return english.Plural(int(n), noun, "") }
@@ -58,8 +66,9 @@ func (q *queue) why(l *line) reports.Finding {
 	if q.byState[protocol.Ready] == 0 {
 		f.Topic = "No job waits"
 	}
-	if text := q.executor(l); text != "" {
+	if text, alert := q.executor(l); text != "" {
 		add("%s", text)
+		f.Alert = alert
 	}
 	if q.tally.of(singleFlight).violations.count > 0 {
 		add("A worker with two active leases gets a conflict on every poll, and no job, until they finish or expire (L1). See single-flight.")
@@ -80,31 +89,32 @@ func (q *queue) why(l *line) reports.Finding {
 }
 
 // executor says whether anything polls: from the workers' table, or else from what a poll would have changed.
-func (q *queue) executor(l *line) string {
+func (q *queue) executor(l *line) (text, alert string) {
+	const seemsDown = "no worker seems to be polling"
 	writer := q.state.Writer
 	if !q.has[workerTable] {
 		switch {
 		case q.expired.count > 0:
-			return fmt.Sprintf("No worker seems to be polling: a poll would have failed %s. Check /health and the executor.", counted(q.expired.count, "expired lease"))
+			return fmt.Sprintf("No worker seems to be polling: a poll would have failed %s. Check /health and the executor.", counted(q.expired.count, "expired lease")), seemsDown
 		case len(q.active) == 0 && l.next != nil && q.now-q.newest >= protocol.HealthyPollSeconds:
-			return fmt.Sprintf("No worker seems to be polling: a job could run, none is leased, and no row has changed since %s. Check /health and the executor.", q.when(q.newest))
+			return fmt.Sprintf("No worker seems to be polling: a job could run, none is leased, and no row has changed since %s. Check /health and the executor.", q.when(q.newest)), seemsDown
 		}
-		return ""
+		return "", ""
 	}
 	latest, other := q.lastPolls()
-	text := fmt.Sprintf("The executor is %s (A3): ", q.health.ExecutorState)
+	text = fmt.Sprintf("The executor is %s (A3): ", q.health.ExecutorState)
 	if latest == nil {
 		text += fmt.Sprintf("no worker is on record for the writer %s.", writer)
 	} else {
 		text += fmt.Sprintf("the last poll for the writer %s was by %s at %s.", writer, name(latest.ID), q.when(latest.PolledAt))
 	}
 	if q.health.ExecutorState != protocol.Down {
-		return text
+		return text, ""
 	}
 	if other != nil && (latest == nil || other.PolledAt > latest.PolledAt) {
 		text += fmt.Sprintf(" Worker %s polled for %s at %s, but only the writer is served (L1).", name(other.ID), name(other.Writer), q.when(other.PolledAt))
 	}
-	return text + " Nothing runs until an executor polls."
+	return text + " Nothing runs until an executor polls.", "the executor is down"
 }
 
 // lastPolls returns the worker that last polled for the writer, and the one that last polled for another. Either may be nil.

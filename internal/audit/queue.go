@@ -66,7 +66,7 @@ func (q *queue) absorb(c *chunk) {
 			q.unranked.add(func() string { return name(job.ID) })
 		}
 		if !model.Terminal(job.State) && job.Priority > protocol.PriorityCap {
-			q.overCap.add(func() string { return fmt.Sprintf("%s has priority %g", name(job.ID), job.Priority) })
+			q.overCap.add(func() string { return fmt.Sprintf("%s has priority %s", name(job.ID), job.Priority) })
 		}
 		if model.OutcomeUnknown(job.Code) {
 			q.unknownCount++

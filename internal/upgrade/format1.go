@@ -3,6 +3,7 @@ package upgrade
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,9 @@ import (
 // Format1 reads format 1, which was always about the bridge protocol. It listed
 // no rules, and each of its frames held every row.
 var Format1 = reports.Upgrade{From: 1, Decode: decodeFormat1}
+
+// releasedRule matches the rules that the protocol had then. A record is not to be blamed for leaving a later one unchecked.
+var releasedRule = regexp.MustCompile(`^(T[1-3]|[QH][1-4]|[SBAC][1-5]|[DL][1-6])$`)
 
 // record is a reports.Run whose traces are those of format 1.
 type record struct {
@@ -51,7 +55,8 @@ func decodeFormat1(data []byte) (*reports.Run, error) {
 		return nil, err
 	}
 	run := old.Run
-	run.Format, run.Rules = reports.Format, layout.Rules()
+	run.Format = reports.Format
+	run.Rules = slices.DeleteFunc(layout.Rules(), func(rule reports.Rule) bool { return !releasedRule.MatchString(rule.ID) })
 	for _, failure := range old.Failures {
 		if failure.Trace != nil {
 			failure.Failure.Trace = new(failure.Trace.redraw())
@@ -65,7 +70,20 @@ func decodeFormat1(data []byte) (*reports.Run, error) {
 	if run.Scope == "" && slices.ContainsFunc(run.NotChecked, func(note string) bool { return strings.HasPrefix(note, "all but the transport") }) {
 		run.Scope = "the transport only, not the Brain"
 	}
+	if _, rules, found := strings.Cut(run.Subject, " without "); found && run.Command == "explore" && run.Exploration != nil {
+		blameTheModel(&run, rules)
+	}
 	return &run, nil
+}
+
+// blameTheModel marks the failures of a search with rules turned off. Only its subject said so.
+func blameTheModel(run *reports.Run, rules string) {
+	run.Without = rules
+	for i := range run.Failures {
+		failure := &run.Failures[i]
+		failure.FoundIn = "the model without " + rules
+		failure.Replay = strings.Replace(failure.Replay, " replay ", " replay --without "+strings.ReplaceAll(rules, " ", "")+" ", 1)
+	}
 }
 
 func (t *trace) redraw() reports.Trace {

@@ -29,14 +29,15 @@ func must(t *testing.T, err error) {
 
 func TestReleasedRecordsRenderWhole(t *testing.T) {
 	for name, wants := range map[string][]string{
-		"val":    {"the transport only, not the Brain", "Step 3", "LEASED", `class="lane lease"`},
-		"only":   {"; 1 of 43 rules", "steps in all", `<th class="n">Exercised`},
-		"audit":  {"at one moment", "Expired leases"},
-		"replay": {"task <strong>t</strong>", "ENDED", "TASK_LEASE_EXPIRED"},
-		"model":  {"expires", "12:03:01", "12:03:00"},
+		"val":     {"the transport only, not the Brain", "Step 3", "LEASED", `class="lane lease"`},
+		"only":    {"; 1 of 43 rules", "operations in all", `<th class="n">Exercised`},
+		"audit":   {"at one moment", "Expired leases"},
+		"replay":  {"task <strong>t</strong>", "ENDED", "TASK_LEASE_EXPIRED"},
+		"without": {"found in the model without L2", "bridgecheck replay --without L2 "},
+		"model":   {"expires", "12:03:01", "12:03:00"},
 	} {
 		dir, out := filepath.Join(released, name), t.TempDir()
-		run, err := reports.Merge([]string{dir}, false, upgrade.Format1)
+		run, err := reports.Merge([]string{dir}, true, upgrade.Format1)
 		must(t, err)
 		if stored, err := reports.Read(dir, upgrade.Format1); err != nil || stored.Verdict != run.Verdict || len(run.Problems) > 0 {
 			t.Errorf("%s: %v; the verdict is now %s, with %q", name, err, run.Verdict, run.Problems)

@@ -3,6 +3,7 @@ package protocol
 import (
 	"encoding/json"
 	"math"
+	"strconv"
 )
 
 // Limits of the queue.
@@ -31,6 +32,15 @@ const (
 
 // Priority is a double, as in JavaScript. NaN stands for a value that is not a number.
 type Priority float64
+
+// String spells p in plain digits. Like JavaScript, it keeps an exponent only for a number of over 21 digits, or one very near zero.
+func (p Priority) String() string {
+	format := byte('f')
+	if size := math.Abs(float64(p)); size >= 1e21 || size > 0 && size < 1e-6 {
+		format = 'g'
+	}
+	return strconv.FormatFloat(float64(p), format, -1, 64)
+}
 
 // MarshalJSON writes an infinity, which SQLite can store, as the largest double.
 func (p Priority) MarshalJSON() ([]byte, error) {

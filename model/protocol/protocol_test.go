@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"testing"
 )
@@ -49,5 +50,12 @@ func TestATimeReadsBackFromJSON(t *testing.T) {
 	}
 	if err := json.Unmarshal([]byte(`"12:30"`), new(Time)); err == nil {
 		t.Error("12:30 reads as a time")
+	}
+}
+
+func TestValuesInAMessage(t *testing.T) {
+	got := fmt.Sprintln(Time(0), Priority(PriorityCap), Priority(999_999_999.5), Priority(-1e18), Priority(1e300))
+	if want := "NULL 1000000000 999999999.5 -1000000000000000000 1e+300\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

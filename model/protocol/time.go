@@ -21,8 +21,11 @@ const (
 	RecentAgentSeconds      = 1800
 )
 
-// String spells t as SQLite's datetime() does.
+// String spells t as SQLite's datetime() does, or as NULL.
 func (t Time) String() string {
+	if t == 0 {
+		return "NULL"
+	}
 	// The time package has a fast path for RFC 3339 alone, and every operation spells a time.
 	text := time.Unix(int64(t), 0).UTC().AppendFormat(make([]byte, 0, 32), time.RFC3339)
 	text[len(text)-len("T15:04:05Z")] = ' '

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
 	"bridgecheck/reports"
+	"bridgecheck/scenarios"
 	"bridgecheck/sim/bridge"
 	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/engine"
@@ -38,8 +40,7 @@ func small(t *testing.T, only ...string) Options {
 	return Options{Name: "small", Preset: preset, Goroutines: 2, MemoryBytes: 1 << 30, Out: t.TempDir(), Progress: func(string) {}}
 }
 
-// replay returns what a failure's file breaks on the system, if anything.
-func replay(t *testing.T, system world.Subject, failure reports.Failure) *engine.Failure {
+func readFailure(t *testing.T, failure reports.Failure) *scenarios.Scenario {
 	t.Helper()
 	file, err := os.Open(failure.File)
 	if err != nil {
@@ -50,9 +51,15 @@ func replay(t *testing.T, system world.Subject, failure reports.Failure) *engine
 	if err != nil || len(scenario.Steps) != failure.Steps {
 		t.Fatalf("%s does not hold its %d steps: %v", failure.File, failure.Steps, err)
 	}
+	return scenario
+}
+
+// replay returns what a failure's file breaks on the system, if anything.
+func replay(t *testing.T, system world.Subject, failure reports.Failure) *engine.Failure {
+	t.Helper()
 	w := bridge.New(system, properties.Selection{Strict: true})
 	defer w.World.Close()
-	w.Start(scenario.Steps)
+	w.Start(readFailure(t, failure).Steps)
 	return w.Failure
 }
 
@@ -109,6 +116,18 @@ func TestEachWaiverBreaksSomething(t *testing.T) {
 		for _, failure := range run.Failures {
 			if broken := replay(t, system, failure); broken != nil {
 				t.Errorf("without %s: the file for %s fails on the real code: %v", rules, failure.Property, broken)
+			}
+			again, err := Replay([]*scenarios.Scenario{readFailure(t, failure)}, options.Without)
+			if err != nil || !slices.ContainsFunc(again.Failures, func(f reports.Failure) bool { return reflect.DeepEqual(f, failure) }) {
+				t.Errorf("without %s: the file for %s does not give the steps that were drawn: %v", rules, failure.Property, err)
+			}
+			if !slices.ContainsFunc(run.Configurations, func(c reports.Configuration) bool { return slices.Contains(c.Violated, failure.Property) }) {
+				t.Errorf("without %s: no search is marked as breaking %s", rules, failure.Property)
+			}
+		}
+		for _, property := range run.Properties {
+			if property.Exercised < property.Violations {
+				t.Errorf("without %s: %s broke %d times, and was exercised %d", rules, property.ID, property.Violations, property.Exercised)
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"bridgecheck/model"
 	"bridgecheck/properties"
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
@@ -29,7 +30,8 @@ func newRecord(options Options) *record {
 		Format: reports.Format, Command: "explore", Subject: options.Name, Rules: layout.Rules(), Exploration: &reports.Exploration{Complete: true},
 	}}
 	if options.Without != 0 {
-		r.Subject += " without " + waiverNames(options.Without)
+		r.Without = waiverNames(options.Without)
+		r.Subject += " without " + r.Without
 	}
 	for _, p := range properties.All(properties.Strict) {
 		r.rows = append(r.rows, reports.Property{ID: p.ID, Rules: reports.RuleIDs(p.Rules), Promise: p.Promise, Premise: p.Premise})
@@ -54,6 +56,7 @@ func (r *record) add(s *search, err error) *reports.Configuration {
 	}
 	for i := range r.rows {
 		property, tally := &r.rows[i], s.tallies[r.rows[i].ID]
+		tally.exercised = max(tally.exercised, tally.violations) // A move that broke an invariant has put it to the test.
 		property.Exercised += tally.exercised
 		property.Violations += tally.violations
 		if tally.exercised > 0 {
@@ -65,6 +68,7 @@ func (r *record) add(s *search, err error) *reports.Configuration {
 		if tally.violations == 0 {
 			continue
 		}
+		row.Violated = append(row.Violated, property.ID)
 		if found, err := s.explain(property.ID); err != nil {
 			r.problem("%s, %s: %v", s.Name, property.ID, err)
 		} else {
@@ -91,6 +95,7 @@ func (r *record) keep(id string, found *counterexample) {
 func (r *record) addConformance(row *reports.Configuration, failed *counterexample, err error) {
 	if failed != nil {
 		r.row(failed.Property).Violations++
+		row.Violated = append(row.Violated, failed.Property)
 		r.keep(failed.Property, failed)
 	} else if err != nil {
 		r.problem("executing %s on SQLite stopped at %d transitions: %v", row.Name, row.TransitionsOnSQLite, err)
@@ -141,7 +146,7 @@ func (r *record) save(property reports.Property, found *counterexample) {
 		"Found by bridgecheck explore, in " + r.Subject + ": " + found.Message,
 	}}
 	if r.options.Without != 0 {
-		scenario.Notes = append(scenario.Notes, "A replay follows every rule, so it should pass.")
+		scenario.Notes = append(scenario.Notes, "A plain replay follows every rule, so it should pass. To see it fail, add "+withoutFlag(r.options.Without)+".")
 	}
 	if !found.onCode {
 		scenario.Notes = append(scenario.Notes, "The model did this:")
@@ -149,15 +154,26 @@ func (r *record) save(property reports.Property, found *counterexample) {
 			scenario.Notes = append(scenario.Notes, strings.TrimSuffix(fmt.Sprintf("%d. %s %s -> %s", frame.Step, frame.Actor, frame.Action, frame.Reply), " -> "))
 		}
 	}
-	failure := reports.Failure{
-		Property: property.ID, Steps: len(found.steps), Message: found.Message,
-		Trace: &reports.Trace{Title: property.ID, Frames: found.frames},
-	}
-	failure.File = filepath.Join(r.options.Out, "failures", property.ID+"-explore"+scenarios.Extension)
-	failure.Replay = "bridgecheck replay " + reports.ShellWord(failure.File)
+	failure := found.failure(filepath.Join(r.options.Out, "failures", property.ID+"-explore"+scenarios.Extension), r.options.Without)
 	if err := failure.Save([]byte(scenario.String())); err != nil {
 		r.problem("saving a counterexample: %v", err)
 		failure.File, failure.Replay = "", ""
 	}
 	r.Failures = append(r.Failures, failure)
+}
+
+// failure describes the counterexample, as saved in a file.
+func (c *counterexample) failure(file string, without model.Waiver) reports.Failure {
+	failure := reports.Failure{
+		Property: c.Property, Steps: len(c.steps), Message: c.Message, Trace: &reports.Trace{Title: c.Property, Frames: c.frames},
+		File: file, Replay: "bridgecheck replay " + reports.ShellWord(file),
+	}
+	switch {
+	case without != 0:
+		failure.FoundIn = modelWithout(without)
+		failure.Replay = fmt.Sprintf("bridgecheck replay %s %s", withoutFlag(without), reports.ShellWord(file))
+	case !c.onCode:
+		failure.FoundIn = "the model"
+	}
+	return failure
 }

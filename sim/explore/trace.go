@@ -114,9 +114,7 @@ func (t *tracer) stall() {
 
 func (t *tracer) starve(g *graph.Graph, cycle []graph.Index) error {
 	prefix, length := len(t.frames), len(cycle)-1
-	t.Violation = properties.Violation{Property: starvation.ID, Message: fmt.Sprintf(
-		"commit %q stays READY for ever: steps %d to %d can repeat without end, with new job IDs; %d turns are shown",
-		waitingCommit(t.at).ID, prefix+1, prefix+length, cycleTurns)}
+	t.Violation = starved(t.at, prefix, length)
 	for turn := range cycleTurns * length {
 		least := graph.Inside
 		if turn%length == 0 {
@@ -127,4 +125,11 @@ func (t *tracer) starve(g *graph.Graph, cycle []graph.Index) error {
 		}
 	}
 	return nil
+}
+
+// starved describes a cycle of so many steps, which follows so many others and starts in a state.
+func starved(at *space.Node, prefix, length int) properties.Violation {
+	return properties.Violation{Property: starvation.ID, Message: fmt.Sprintf(
+		"commit %q stays READY for ever: steps %d to %d can repeat without end, with new job IDs; %d turns are shown",
+		waitingCommit(at).ID, prefix+1, prefix+length, cycleTurns)}
 }

@@ -39,3 +39,9 @@ func waiverNames(without model.Waiver) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+func modelWithout(without model.Waiver) string { return "the model without " + waiverNames(without) }
+
+func withoutFlag(without model.Waiver) string {
+	return "--without " + strings.ReplaceAll(waiverNames(without), " ", "")
+}

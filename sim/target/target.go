@@ -36,7 +36,7 @@ type Target struct {
 	processes    int                      // Those of this run.
 	leases       map[string]lease         // By job, as its poll gave it.
 	written      map[storedPayload]string // Each payload that was given the program's flags, as its step spelled it.
-	shown        map[string]bool          // The SQL in this run's trace.
+	shown        map[string]bool          // The schema batches in this run's trace.
 	setupSchemas map[string]bool          // The schema batches of the setup, which come before every trace.
 	message      message                  // The last line read. The next exchange, by any actor, overwrites it.
 }

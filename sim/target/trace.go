@@ -12,7 +12,7 @@ import (
 
 const (
 	lineBytes = 100
-	sqlBytes  = 15 * lineBytes
+	sqlBytes  = 16_000 // A statement has its arguments in it, and one of those may be a payload of a megabyte.
 	rowsShown = 3
 )
 
@@ -37,10 +37,10 @@ func (c *connection) show(batch []sandbox.Statement, results []sandbox.Result, e
 		}
 	}
 	for _, r := range worthShowing {
-		c.gate.Show(indent + c.fold(r.SQL, summary(r)))
+		c.gate.Show(indent + fold(r.SQL, summary(r)))
 	}
 	if err != nil && len(batch) > 0 {
-		c.gate.Show(indent + c.fold(batch[min(len(results), len(batch)-1)].SQL, "error: "+err.Error()))
+		c.gate.Show(indent + fold(batch[min(len(results), len(batch)-1)].SQL, "error: "+err.Error()))
 	}
 }
 
@@ -90,16 +90,10 @@ func summary(r sandbox.Result) string {
 }
 
 // fold fills lines with a statement, less its comment lines, and then what it gave.
-// One that the trace already has, with the same arguments, is cut short.
-func (c *connection) fold(sql, outcome string) string {
-	room := sqlBytes
-	if c.shown[sql] && len(sql) > lineBytes {
-		room = lineBytes * 2 / 3
-	}
-	c.shown[sql] = true
+func fold(sql, outcome string) string {
 	var text strings.Builder
 	width := 0
-	for _, word := range append(strings.Fields(clip(strings.Join(words(sql), " "), room)), "=> "+outcome) {
+	for _, word := range append(strings.Fields(clip(strings.Join(words(sql), " "), sqlBytes)), "=> "+outcome) {
 		if width > 0 && width+len(word) > lineBytes {
 			text.WriteByte('\n')
 			width = 0

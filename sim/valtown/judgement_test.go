@@ -56,6 +56,9 @@ func TestTheRacyExampleIsCaught(t *testing.T) {
 		strings.Count(text, "WHERE worker = 'w1' AND active => [0]") != 2 {
 		t.Errorf("want two polls that each find the worker free:\n%s", text)
 	}
+	if _, breaking, _ := strings.Cut(text, "resume -> leased"); !strings.Contains(breaking, "RETURNING") {
+		t.Errorf("the breaking step lacks the end of its statement:\n%s", text)
+	}
 }
 
 const (

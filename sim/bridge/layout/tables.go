@@ -2,7 +2,6 @@ package layout
 
 import (
 	"encoding/json"
-	"math"
 	"strconv"
 	"strings"
 
@@ -21,10 +20,14 @@ var jobs = &reports.Layout[protocol.Job]{
 	// A broken table may hold an ID twice.
 	Key: func(j *protocol.Job) string { return number(j.Seq) },
 	Cells: func(j *protocol.Job) []string {
+		attempt := ""
+		if j.Attempt != 0 {
+			attempt = number(j.Attempt)
+		}
 		return []string{
 			j.ID, command(j), string(j.State), string(j.Code), string(j.Owner), instant(j.ExpiresAt),
-			priority(j.Priority), instant(j.CreatedAt),
-			j.Payload, string(j.Result), string(j.Error), instant(j.UpdatedAt), j.Instance, number(j.Attempt),
+			j.Priority.String(), instant(j.CreatedAt),
+			j.Payload, string(j.Result), string(j.Error), instant(j.UpdatedAt), j.Instance, attempt,
 		}
 	},
 	Status: func(j *protocol.Job) reports.Status {
@@ -69,14 +72,17 @@ var heartbeats = &reports.Layout[protocol.Heartbeat]{
 			h.Provider, h.Workstream, h.Capabilities, h.Metadata, instant(h.StartedAt), instant(h.HeartbeatAt),
 		}
 	},
-	Status: func(h *protocol.Heartbeat) reports.Status { return reports.Status{Ended: h.State != protocol.Running} },
+	Status: func(h *protocol.Heartbeat) reports.Status {
+		return reports.Status{State: string(h.State), Ended: h.State != protocol.Running}
+	},
 }
 
 var control = &reports.Layout[protocol.Control]{
 	Table: reports.Table{Name: "writer", Columns: []reports.Column{
 		{Name: "writer"}, {Name: "epoch"}, {Name: "transport"}, {Name: "attempts"}, extra("qualified"),
 	}},
-	Key: func(*protocol.Control) string { return "" },
+	Initial: []protocol.Control{protocol.NewState().Control},
+	Key:     func(*protocol.Control) string { return "" },
 	Cells: func(c *protocol.Control) []string {
 		qualified, _ := c.Qualified.MarshalJSON() // It is a list of names.
 		return []string{string(c.Writer), number(c.Epoch), number(c.Transport), number(c.Attempts), string(qualified)}
@@ -94,15 +100,6 @@ func set(s protocol.Set) string {
 		return ""
 	}
 	return s.String()
-}
-
-// priority has an exponent only where JavaScript would write one, since its digits would not fit a cell.
-func priority(p protocol.Priority) string {
-	format := byte('f')
-	if size := math.Abs(float64(p)); size >= 1e21 || size > 0 && size < 1e-6 {
-		format = 'g'
-	}
-	return strconv.FormatFloat(float64(p), format, -1, 64)
 }
 
 func leases(held bool, owner string, until protocol.Time) []reports.Lease {

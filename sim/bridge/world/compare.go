@@ -163,8 +163,6 @@ func show(value reflect.Value) string {
 		return "absent"
 	case value.Kind() == reflect.Struct || value.Kind() == reflect.Pointer:
 		return "present"
-	case value.Type() == reflect.TypeFor[protocol.Time]() && value.IsZero():
-		return "NULL"
 	case value.Kind() == reflect.String && value.Type() != reflect.TypeFor[protocol.Set]():
 		return fmt.Sprintf("%.60q", value.String())
 	}

@@ -71,7 +71,10 @@ func (w *World) MoveCounts(run *reports.Run, possible []Answer) {
 		add(&run.Outcomes, answer.Verb+" "+string(answer.Outcome), w.answers[answer])
 	}
 	for _, code := range protocol.Codes {
-		add(&run.Codes, string(code), w.codes[code])
+		// Only tampering with the Brain's tables gives these two, and no run does that.
+		if tampered := code == protocol.CodeChainBroken || code == protocol.CodeClaimGraphBroken; !tampered || w.codes[code] > 0 {
+			add(&run.Codes, string(code), w.codes[code])
+		}
 	}
 	w.Checker.AddExercised(properties.NoCrash, w.operations)
 	w.Checker.AddExercised(properties.Agreement, w.comparisons)
