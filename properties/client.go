@@ -197,7 +197,9 @@ var finishOrder = Invariant{ID: "finish-order", Rules: rules("C5"), Needs: proto
 		moves := s.moves()
 		for i, move := range slices.Backward(moves) {
 			if move == "commit" && s.Done != "" {
-				if !follows(moves[i+1:], []string{"verify-chain", "verify-claim-graph", "claim"}, s.Succeeded) {
+				after := moves[i+1:]
+				if !follows(after, []string{"verify-chain", "verify-claim-graph", "claim"}, s.Succeeded) &&
+					(!s.SamplesVerification || !follows(after, []string{"claim"}, s.Succeeded)) {
 					c.fail("finishing went %v", moves)
 				}
 				break
@@ -205,6 +207,22 @@ var finishOrder = Invariant{ID: "finish-order", Rules: rules("C5"), Needs: proto
 		}
 		if s.Succeeded && !s.Cut && (len(moves) == 0 || moves[len(moves)-1] != "beat") {
 			c.fail("the agent did not refresh its heartbeat after finishing")
+		}
+	}),
+}
+
+var honestFinish = Invariant{ID: "honest-finish", Rules: rules("C2 C4"), Needs: protocol.HasClient, when: afterSession,
+	Promise: "An agent never says that its task was not committed, if a commit of one of its earlier calls went through.",
+	Premise: "An agent finishes again, after a call whose commit went through unseen.",
+	check: onSession(func(c *Checker, s *session) {
+		for i := 0; i < len(s.Earlier) && s.Kind == Finishing && s.Task != ""; i++ {
+			sent := s.Earlier[i]
+			command, job, receipt := c.parsePayload(sent.Payload), protocol.Find(c.After.Jobs, sent.ID), protocol.Find(c.After.Receipts, sent.ID)
+			ours := command.name == protocol.CmdCommit && command.flag("--task") == s.Task && command.number("--lease-generation") == s.LeaseGeneration &&
+				strings.Contains(command.flag("--evidence"), "sha256:") // A commit that it was asked to submit as it stands is not the agent's.
+			if c.exercisedIf(ours && job != nil && job.Payload == sent.Payload && receipt != nil && receipt.Code == "") && s.DeniesCommit {
+				c.fail("the agent was told that task %q is not committed, but its own job %q has committed it", s.Task, sent.ID)
+			}
 		}
 	}),
 }

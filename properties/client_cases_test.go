@@ -34,6 +34,9 @@ var clientCases = []directCase{
 	{"safe-retry", strict, "did not retry", []act{submits("1", register, poll("w"), timesOut), submits("2", register), succeeds.or(omitsCalls(2, 4))}},
 	{"causal-submission", strict, "was seen to end", []act{submits("1", register), submits("2", claim), succeeds.or(omitsCalls(1, 2))}},
 	{"checked-before-insert", strict, "UNKNOWN_COMMAND", []act{ends(Session{Kind: Submitting}).or(alsoInserts("1", "boot"))}},
+	{"honest-finish", strict, "has committed it", holding(submits("1", commit),
+		ends(Session{Kind: Finishing, Task: "t", LeaseGeneration: 1, Earlier: []*protocol.Enqueue{jobWith("1", 0, commit)}}).
+			or(func(p *player) { p.session.DeniesCommit = true }))},
 	{"finish-order", strict, "finishing went", followedBy(upToFinished, finished.or(omitsCalls(4, 8)))},
 	{"finish-order", strict, "did not refresh", followedBy(upToFinished, finished.or(omitsCalls(0, 11)))},
 	{"finish-order", strict, "without ending", followedBy(upToFinished,

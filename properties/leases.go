@@ -53,7 +53,10 @@ var noRedelivery = Invariant{ID: "no-redelivery", Rules: rules("L2 Q3"),
 			case was == nil || was.State == protocol.Ready:
 			case is.State == protocol.Ready:
 				c.fail("job %q went from %s back to READY", was.ID, was.State)
-			case is.State == protocol.Leased && !c.plainSQL:
+			case is.State != protocol.Leased || c.plainSQL:
+			case was.State == is.State && was.Owner == is.Owner && was.Attempt == is.Attempt:
+				c.fail("the row of job %q changed while it was leased to worker %q: its expiry moved by %d s", was.ID, was.Owner, is.ExpiresAt-was.ExpiresAt)
+			default:
 				c.fail("job %q, %s to worker %q, was leased again to %q", was.ID, was.State, was.Owner, is.Owner)
 			}
 		}

@@ -34,6 +34,13 @@ type Session struct {
 	Leased        []protocol.Task // The tasks that were LEASED then.
 	ClockWentBack bool            // Whether a transaction meanwhile read an earlier time than the one before it.
 
+	// Of an agent's call.
+	Task                string // The one that it held, with this lease generation.
+	LeaseGeneration     int64
+	Earlier             []*protocol.Enqueue // The jobs of its earlier calls.
+	DeniesCommit        bool                // Whether it said that the Brain had refused it, and gave no receipt of a commit.
+	SamplesVerification bool                // Whether it was told to verify after only a share of its commits.
+
 	Capabilities protocol.Set // What an agent was told to join with.
 }
 

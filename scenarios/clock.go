@@ -27,7 +27,7 @@ func JumpBy(seconds int) Step {
 	return Step{Actor: Clock, Action: &Jump{max(-longestJumpBack, min(seconds, LongestJump))}}
 }
 
-// Zone changes the time zone in which actors are told the time. It is written "clock zone +05:30".
+// Zone changes the time zone of the process. It is written "clock zone +05:30".
 type Zone struct{ SecondsEast int }
 
 func (z *Zone) Verb() string {

@@ -78,7 +78,7 @@ type Pause struct {
 	After int // The transactions that this step may make first.
 }
 
-// Fault strikes the At'th statement, commit or call of a step, counting from 1.
+// Fault strikes the At'th statement, transaction, commit, rollback or call of a step, counting from 1.
 type Fault struct {
 	Kind FaultKind
 	At   int
@@ -89,10 +89,12 @@ type FaultKind string
 
 // The faults.
 const (
-	FailStatement FaultKind = "fail"         // A statement fails, and has no effect.
-	CrashBefore   FaultKind = "crash-before" // The actor dies just before a commit.
-	CrashAfter    FaultKind = "crash-after"  // The actor dies just after a commit.
-	CommitError   FaultKind = "commit-error" // A commit takes effect, but reports an error.
+	FailStatement FaultKind = "fail"           // A statement fails, and has no effect.
+	CrashBefore   FaultKind = "crash-before"   // The actor dies just before a commit.
+	CrashAfter    FaultKind = "crash-after"    // The actor dies just after a commit.
+	CommitError   FaultKind = "commit-error"   // A commit takes effect, but reports an error.
+	BeginError    FaultKind = "begin-error"    // A transaction begins, but BEGIN reports an error.
+	RollbackError FaultKind = "rollback-error" // A ROLLBACK fails, and leaves its transaction open.
 	LoseRequest   FaultKind = "lose-request"
 	LoseReply     FaultKind = "lose-reply"
 	Repeat        FaultKind = "repeat"       // A request arrives twice. The caller sees the second reply.
@@ -103,5 +105,5 @@ const (
 
 // FaultKinds lists every kind of fault.
 var FaultKinds = []FaultKind{
-	FailStatement, CrashBefore, CrashAfter, CommitError, LoseRequest, LoseReply, Repeat, LateRequest, LateReply, Retry,
+	FailStatement, CrashBefore, CrashAfter, CommitError, BeginError, RollbackError, LoseRequest, LoseReply, Repeat, LateRequest, LateReply, Retry,
 }

@@ -55,6 +55,8 @@ type Agent struct {
 
 	// AlwaysVerify makes Finish verify the whole history after every commit.
 	AlwaysVerify bool
+	// VerifyBudget is otherwise how many events a commit costs in verification, on average.
+	VerifyBudget int64
 	// Save, if set, is called just before each commit is inserted. From the session that it
 	// stores, a later process learns the commit's fate, even if this one is killed.
 	Save func(Session) error

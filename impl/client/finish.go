@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -47,10 +48,10 @@ const (
 
 	// A renewal that is too short to move the expiry is the cheapest read of the generation.
 	readingSeconds = 1
-
-	// verifyBudget is how many events a commit costs in verification, on average.
-	verifyBudget = 64
 )
+
+// DefaultVerifyBudget is the default of [Agent.VerifyBudget].
+const DefaultVerifyBudget = 64
 
 // Finish commits Task, verifies, and claims the next task (C5). It returns the
 // commit's receipt whenever the task was committed, even if a later step
@@ -62,7 +63,7 @@ const (
 //
 // Verifying costs time in proportion to the history, so a fleet that did it
 // after each commit would do little else. Finish always checks the receipt, and
-// runs verify-chain and verify-claim-graph with probability 64/generation:
+// runs verify-chain and verify-claim-graph with probability VerifyBudget/generation:
 // always while the history is short, and at a constant average cost later.
 func (a *Agent) Finish(ctx context.Context, result string, evidence ...Evidence) (protocol.Receipt, error) {
 	if a.Task == nil {
@@ -79,7 +80,7 @@ func (a *Agent) Finish(ctx context.Context, result string, evidence ...Evidence)
 		return receipt, fmt.Errorf("the receipt of job %s does not record a commit of task %q", receipt.JobID, task)
 	}
 	a.Done = task
-	if a.AlwaysVerify || a.client.random(done.Generation) < verifyBudget {
+	if a.AlwaysVerify || a.client.random(done.Generation) < cmp.Or(a.VerifyBudget, DefaultVerifyBudget) {
 		err = a.client.verify(ctx)
 	}
 	if err == nil {

@@ -72,6 +72,10 @@ func (c *Conn) exec(query string, args ...any) error {
 	return c.tx.err
 }
 
-// rollback fails when SQLite has already rolled back, which is as good. If it
-// fails otherwise, the next BEGIN fails too, and leads here again.
-func (c *Conn) rollback() { _ = c.exec("ROLLBACK") }
+// rollback fails when SQLite has already rolled back, which is as good. If it failed otherwise, the connection
+// would keep the write lock while it is idle, so it is tried once more. After that, the next BEGIN fails, and leads here again.
+func (c *Conn) rollback() {
+	if c.exec("ROLLBACK") != nil {
+		_ = c.exec("ROLLBACK")
+	}
+}

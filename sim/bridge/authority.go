@@ -107,7 +107,7 @@ func (g *Generator) operate() {
 		g.do("operator", &RaiseTransport{})
 	case 1:
 		command := pick(g, pick(g, g.fillers...), protocol.Command(g.IntN(int(protocol.LastCommand)+1)))
-		g.do("operator", &Qualify{command.String(), rarely(g, g.careless, None)})
+		g.do("operator", &Qualify{command.String(), g.orOdd(rarely(g, g.careless, None))})
 		if command != 0 && !protocol.FirstQualified.Has(command) {
 			// Chance seldom runs the one command that has just been let in.
 			g.do(g.asRunner(), &Run{g.command(command)})

@@ -233,7 +233,7 @@ func (g *Generator) agentDefinition() []string {
 	if len(agents) > 0 && g.oneIn(g.oddNames) {
 		id = oddName(g, agents)
 	}
-	return []string{id, "--workstream", g.workstream(), "--role", "r", "--type", "CHAT", "--capabilities", capabilities}
+	return []string{id, "--workstream", g.workstream(), "--role", g.orOdd("r"), "--type", g.orOdd("CHAT"), "--capabilities", capabilities}
 }
 
 // redefine repeats a definition: as it was, or with one detail changed (B1).

@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"slices"
 
 	"bridgecheck/impl/client"
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/bridge/world"
+	"bridgecheck/sim/engine/shrink"
 )
 
 // This file holds the calls of the real client library.
@@ -17,6 +19,7 @@ var clientOperations = []operation{
 	{action: &Submit{}, needs: protocol.HasClient, role: "client", calls: 6, moves: []move{
 		{strict: (*Generator).stallUnderClient, weights: weights{agents: 2}},
 		{strict: (*Generator).addTaskUnderFinish, weights: weights{agents: 6}},
+		{strict: (*Generator).cutFinishShort, weights: weights{agents: 4}},
 		{strict: (*Generator).abandonTask, weights: weights{agents: 3}},
 		{strict: (*Generator).useClient, weights: weights{inputs: 1, agents: 24}},
 	}},
@@ -128,26 +131,57 @@ func (g *Generator) waitingClient(transactions int) string {
 func (g *Generator) stallUnderClient() {
 	if actor := g.waitingClient(2); actor != "" {
 		crash := scenarios.Fault{Kind: scenarios.CrashAfter, At: 1 + g.IntN(2)}
-		g.w.Apply(scenarios.Step{Actor: "staller", Action: &Work{Poll{Worker: "staller"}}, Fault: crash})
+		g.w.Apply(scenarios.Step{Actor: "staller", Action: &Work{Poll: Poll{Worker: "staller"}}, Fault: crash})
 		g.schedule.Resume(actor)
 	}
+}
+
+// blockExecutor keeps the executor that serves a waiting client busy for longer than the client will wait.
+func (g *Generator) blockExecutor(client string) {
+	job := Job{ID: g.newID(), Command: Command{"status"}}
+	g.do("sql", &Insert{Job: job, State: string(protocol.Leased), Owner: client, Expires: pick(g, "+300", "+700", "+1000")})
 }
 
 // addTaskUnderFinish has a producer add a task when an agent has read the generation, but not yet sent its commit.
 // Now and then a rival claims a task too, which does make the commit stale.
 func (g *Generator) addTaskUnderFinish() {
+	if actor := g.workingAgent(); actor != "" {
+		g.w.Apply(scenarios.Step{Actor: actor, Action: &Finish{}, Pause: scenarios.Pause{Set: true, After: 4 + g.IntN(3)}})
+		if g.oneIn(3) {
+			g.addAndClaim()
+		} else {
+			g.setUp("producer", &Run{g.command(protocol.CmdEnsureTask)})
+		}
+		g.schedule.Resume(actor)
+	}
+}
+
+// cutFinishShort has an agent die or give up waiting at about the time of its commit, and then call again.
+func (g *Generator) cutFinishShort() {
+	actor := g.workingAgent()
+	if actor == "" {
+		return
+	}
+	if at := 5 + g.IntN(4); g.oneIn(3) {
+		g.w.Apply(scenarios.Step{Actor: actor, Action: &Finish{}, Fault: scenarios.Fault{Kind: scenarios.CrashAfter, At: at}})
+	} else {
+		g.w.Apply(scenarios.Step{Actor: actor, Action: &Finish{}, Pause: scenarios.Pause{Set: true, After: at}})
+		g.blockExecutor(actor)
+		g.schedule.Resume(actor)
+	}
+	for range 1 + g.IntN(3) {
+		g.do(actor, &Finish{})
+	}
+}
+
+// workingAgent returns an actor that holds a task and is not paused. If the one that it draws is not, it moves that way instead.
+func (g *Generator) workingAgent() string {
 	actor := g.schedule.Idle("x", "y")
 	if agent := g.w.Agent(actor); agent == nil || agent.Task == nil || g.w.IsPaused(actor) {
 		g.useClient()
-		return
+		return ""
 	}
-	g.w.Apply(scenarios.Step{Actor: actor, Action: &Finish{}, Pause: scenarios.Pause{Set: true, After: 4 + g.IntN(3)}})
-	if g.oneIn(3) {
-		g.addAndClaim()
-	} else {
-		g.setUp("producer", &Run{g.command(protocol.CmdEnsureTask)})
-	}
-	g.schedule.Resume(actor)
+	return actor
 }
 
 // addAndClaim adds a task, and has an agent that never commits take one for a second.
@@ -188,4 +222,44 @@ func (g *Generator) useClient() {
 		g.do(g.asRunner(), &Run{g.command(protocol.CmdEnsureTask)})
 		g.do(actor, &Renew{}) // With no task in hand, it claims one.
 	}
+}
+
+// unfoldAgents returns runs in which the calls of an agent have become the Brain commands that they stand for.
+// Most failures need only those. Which task a finish commits is known only when it runs, so each is tried.
+func unfoldAgents(steps []scenarios.Step) (unfolded [][]scenarios.Step) {
+	at := slices.IndexFunc(steps, scenarios.Is[*Join])
+	if at < 0 {
+		return nil
+	}
+	for _, step := range steps {
+		if definer, is := step.Action.(shrink.Definer); is && definer.Defines(taskNames) != "" {
+			unfolded = append(unfolded, asCommands(steps, steps[at], definer.Defines(taskNames)))
+		}
+	}
+	return append(unfolded, asCommands(steps, steps[at], ""))
+}
+
+func asCommands(steps []scenarios.Step, joining scenarios.Step, task string) (plain []scenarios.Step) {
+	join := joining.Action.(*Join)
+	claim := Command{"claim", "--agent", join.Agent}
+	for _, step := range steps {
+		var commands []Command
+		switch step.Action.(type) {
+		case *Join:
+			commands = []Command{{"register-agent", join.Agent, "--workstream", or(join.Workstream, "w"), "--role", "worker", "--type", "CHAT", "--capabilities", `["chat"]`}, claim}
+		case *Finish:
+			commands = []Command{{"commit", "--agent", join.Agent, "--task", task, "--lease-generation", leasePlaceholder,
+				"--expected-workstream-generation", generationPlaceholder, "--result", "done"}, claim}
+		case *Renew:
+			commands = []Command{{"recover-stale"}, claim}
+		}
+		if step.Actor != joining.Actor {
+			plain = append(plain, step)
+			continue
+		}
+		for _, command := range commands {
+			plain = append(plain, scenarios.Step{Actor: step.Actor, Action: &Run{command}})
+		}
+	}
+	return plain
 }

@@ -103,6 +103,8 @@ func (g advice) Interfere(paused scenarios.Step) {
 		g.serve()
 	case n < 3:
 		g.makeOne(jumpMove)
+	case n == 5 && waitsForJob && g.has(protocol.HasClient):
+		g.blockExecutor(paused.Actor)
 	case n == 3 && waitsForJob:
 		g.timeOut()
 	case n < 5 && waitsForJob:

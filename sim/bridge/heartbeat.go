@@ -91,7 +91,7 @@ func (g *Generator) beat() {
 	if g.oneIn(4 * g.oddNames) {
 		*pick(g, &b.Instance, &b.Agent) = g.longName("i", protocol.MaxNameBytes)
 	}
-	b.State, b.Workstream = rarely(g, 4, string(protocol.Ended)), rarely(g, 4, "v")
+	b.State, b.Workstream = rarely(g, 4, string(protocol.Ended)), g.orOdd(rarely(g, 4, "v"))
 	b.Metadata = rarely(g, 6, 10, protocol.MaxMetadataBytes, protocol.MaxMetadataBytes+1)
 	var a action = &b.Beat
 	if g.oneIn(max(g.plain, 2)) {

@@ -117,7 +117,7 @@ func (g *Generator) newID() string {
 			return id
 		}
 	}
-	return pick(g, "a", "b", "k", "z", "Z", "é") + strconv.Itoa(g.jobs)
+	return g.orOdd(pick(g, "a", "b", "k", "z", "Z", "é")) + strconv.Itoa(g.jobs)
 }
 
 func (g *Generator) exists(id string) bool { return protocol.Find(g.w.State().Jobs, id) != nil }

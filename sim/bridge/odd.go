@@ -22,10 +22,23 @@ func oddName[T any, P protocol.Keyed[T]](g *Generator, rows []T) string {
 	return pick(g, "1", "1.0", "10", "9", "%", "__", "a,b", "a=b", "a'b", "a b", "-x", "null", "\uff5e", "\U0001f600")
 }
 
+// oddText returns text that a careless quoting, in JSON, in SQL or by Go's own rules, would not give back as it was.
+func (g *Generator) oddText() string {
+	return pick(g, "a\nb", `"\<é>'`, "a\x00b", "\a\v", "\x1b[0m", "\x7f", "\u2028", "\U000e0001", "\ufffd", "%s%d", `\u0041`, "?1")
+}
+
+// orOdd now and then returns odd text in place of the usual.
+func (g *Generator) orOdd(usual string) string {
+	if g.oneIn(2 * g.oddNames) {
+		return g.oddText()
+	}
+	return usual
+}
+
 // text returns the value of a TEXT flag.
 func (g *Generator) text() string {
 	if g.oneIn(g.oddNames) {
-		return pick(g, "X", " x ", "a=b", "a=b", "--agent", "1.0", "a\nb", `"\<é>'`, strings.Repeat("long ", pick(g, 60, 1000)))
+		return pick(g, "X", " x ", "a=b", "a=b", "--agent", "1.0", g.oddText(), g.oddText(), strings.Repeat("long ", pick(g, 60, 1000)))
 	}
 	return pick(g, "x", "x", "y", "")
 }

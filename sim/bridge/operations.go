@@ -47,6 +47,7 @@ type weights [themes]int
 var operations = slices.Concat(
 	enqueueOperations, plainSQLOperations, readOperations, pollOperations, executeOperations, resultOperations, workOperations,
 	clockOperations, runOperations, heartbeatOperations, authorityOperations, replicaOperations, clientOperations, tickOperations,
+	limitOperations,
 )
 
 var (
@@ -88,10 +89,12 @@ var (
 
 // Shrinking makes the runs of this workload simpler.
 var Shrinking = shrink.Rules{
-	Kinds:  []*shrink.Kind{jobNames, workerNames, agentNames, taskNames, factNames},
-	Folds:  []func([]scenarios.Step, int) []scenarios.Step{foldIntoRun, foldIntoWork},
-	Unfold: unfoldRuns,
-	Role:   func(a scenarios.Action) string { return operationOf(a).role },
+	Kinds: []*shrink.Kind{jobNames, workerNames, agentNames, taskNames, factNames},
+	Folds: []func([]scenarios.Step, int) []scenarios.Step{foldIntoRun, foldIntoWork},
+	Unfold: func(steps []scenarios.Step) [][]scenarios.Step {
+		return append(unfoldRuns(steps), unfoldAgents(steps)...)
+	},
+	Role: func(a scenarios.Action) string { return operationOf(a).role },
 }
 
 // None is the value of a text option that is empty, where leaving it out would give a default.

@@ -52,7 +52,7 @@ func (g *Generator) pollPlainly() {
 func (g *Generator) anyPoll() Poll {
 	a := Poll{Worker: pick(g, g.workers...)}
 	if g.instances {
-		a.Instance = pick(g, "", "i1", "i2")
+		a.Instance = g.orOdd(pick(g, "", "i1", "i2"))
 	}
 	if g.oneIn(3*g.careless) || g.theme == authority && g.oneIn(3) {
 		a.Writer = string(pick(g, protocol.ValNative, protocol.HostBridge))

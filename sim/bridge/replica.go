@@ -40,7 +40,7 @@ func (r *Replicate) perform(p *world.Process) (protocol.Reply, error) {
 }
 
 func (g *Generator) replicate() {
-	r := &Replicate{Name: pick(g, "r1", "r2")}
+	r := &Replicate{Name: g.orOdd(pick(g, "r1", "r2"))}
 	if g.w.HasReplica() && g.oneIn(3) {
 		g.do("restorer", &Restore{})
 		return

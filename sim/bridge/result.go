@@ -60,13 +60,13 @@ func (g *Generator) report() {
 	switch plain := (Lease{Job: p.Job}); {
 	case p.Job == neverAdded:
 	case g.oneIn(5):
-		r.Code, r.Body = "WORKER_GAVE_UP", rarely(g, 2, "too slow")
+		r.Code, r.Body = g.orOdd("WORKER_GAVE_UP"), g.orOdd(rarely(g, 2, "too slow"))
 	case g.oneIn(10 * g.oddNames):
 		r.Code = g.longName("C", protocol.MaxNameBytes)
 	case g.oneIn(8):
 		r.Body = `{"n": 1}`
 	case g.oneIn(2 * g.oddNames):
-		r.Body = pick(g, `null`, `1.0`, `"é"`, `{"b":1e999,"a":"<\u0041>"}`, `"`+strings.Repeat("x", 5000)+`"`)
+		r.Body = pick(g, `null`, `1.0`, `"é"`, `"\u0000\u2028"`, `{"b":1e999,"a":"<\u0041>"}`, `"`+strings.Repeat("x", 5000)+`"`)
 	case g.oneIn(4 * g.careless):
 		r = pick(g, Result{Lease: plain, State: "READY"}, Result{Lease: plain, State: "LEASED"},
 			Result{Lease: plain, State: "COMPLETE", Body: "{bad"}, Result{Lease: plain, Code: None})

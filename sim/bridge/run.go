@@ -30,7 +30,8 @@ func (r *Run) perform(p *world.Process) (protocol.Reply, error) {
 	if err == nil && p.World.Offer.Has(protocol.HasTick) {
 		return tickUntilEnded(p, job.ID)
 	}
-	for err == nil && p.World.IsOpen(job.ID) {
+	polls := 0
+	for ; err == nil && p.World.IsOpen(job.ID); polls++ {
 		reply, err = (&Poll{Worker: p.Name}).perform(p)
 		if reply.Outcome == protocol.Rejected {
 			continue
@@ -43,7 +44,9 @@ func (r *Run) perform(p *world.Process) (protocol.Reply, error) {
 			_, err = result.perform(p)
 		}
 	}
-	p.HideRoutine(runCalls)
+	if polls == 1 && reply.Receipt != nil && reply.Receipt.JobID == job.ID {
+		p.Summarize() // Its calls met no other job, and say no more than its reply.
+	}
 	return reply, err
 }
 
@@ -62,12 +65,9 @@ func tickUntilEnded(p *world.Process, id string) (protocol.Reply, error) {
 	return p.Call(&protocol.ReadJob{ID: id})
 }
 
-// runCalls is how many calls a run makes if it meets no other job.
-const runCalls = 4
-
-// spelledOut returns those calls as actions.
-func (r *Run) spelledOut(actor, id string) [runCalls]scenarios.Action {
-	return [...]scenarios.Action{
+// spelledOut returns the operations of a run that meets no other job.
+func (r *Run) spelledOut(actor, id string) []scenarios.Action {
+	return []scenarios.Action{
 		&Enqueue{Job{ID: id, Priority: "1e9", Command: r.Command}}, &Poll{Worker: actor}, &Execute{Lease{Job: id}}, &Result{Lease: Lease{Job: id}},
 	}
 }

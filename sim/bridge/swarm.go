@@ -41,6 +41,7 @@ type swarm struct {
 	undrained   bool // Whether the run ends with its queue as it is.
 
 	workers    []string
+	skews      map[string]int // By actor, the seconds by which its own clock is ahead.
 	priorities []string
 	fillers    []protocol.Command // What enqueue draws from.
 	commands   []protocol.Command // What run draws from.
@@ -107,7 +108,7 @@ func (g *Generator) drawSwarm() schedule.Rates {
 	for g.totalWeight == 0 {
 		g.drawMoves()
 	}
-	g.workers = []string{"w1", pick(g, "w2", "w2", "w2", "W1", "w_", "w10"), "w3"}[:1+g.IntN(3)]
+	g.workers = []string{"w1", pick(g, "w2", "w2", "w2", "W1", "w_", "w10", `w'"\`), "w3"}[:1+g.IntN(3)]
 	g.priorities = pick(g, []string{""}, []string{"", "1"}, []string{"", "1", "2", "-1", "1.5"},
 		[]string{"999999999", "1000000000", "1000000001", "1e18", "1e308"}, []string{"", "999999999.5", "1e9", "1e999", "-1e18", "0.5"},
 		[]string{"", "9", "10", "-1e999", "-2147483649", "-0.5", "4294967296"})
@@ -116,6 +117,9 @@ func (g *Generator) drawSwarm() schedule.Rates {
 		protocol.Command(1+g.IntN(int(protocol.LastCommand))))
 	g.commands = g.drawCommands()
 	g.instances = g.oneIn(2)
+	if g.oneIn(2) {
+		g.skews = map[string]int{"p1": pick(g, 1, 200, 86400), "p2": pick(g, -1, -200), "p3": pick(g, 0, 170)}
+	}
 	g.plain = pick(g, 0, 1, 2, 4)
 	g.careless = pick(g, 3, 6, 12)
 	rates := schedule.Rates{Pauses: pick(g, 0, 3, 6, 12), Faults: pick(g, 0, 0, 3, 10), FaultKinds: some(g, g.w.FaultKinds()...), Rivals: pick(g, 0, 1, 2)}
@@ -149,6 +153,7 @@ func (g *Generator) open() {
 		}
 		return
 	}
+	g.drawLimits()
 	if g.has(protocol.HasAuthority) && (g.theme == facts || g.theme == inputs && g.oddKind == oddPath || g.oneIn(3)) {
 		g.setUp("operator", toHostBridge)
 	}

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"slices"
+	"time"
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
@@ -15,18 +16,29 @@ var workOperations = []operation{{action: &Work{}, needs: protocol.HasClient, ro
 }}}
 
 // Work is one turn of the real executor, which polls, executes and reports.
-type Work struct{ Poll }
+type Work struct {
+	Poll
+	Skew int // The seconds by which the executor's clock is ahead of the store's.
+}
 
 func (*Work) Verb() string { return "work" }
 
+func (w *Work) Syntax(s *scenarios.Syntax) {
+	w.Poll.Syntax(s)
+	s.Number("skew", &w.Skew, -maxNumber, maxNumber)
+}
+
 func (w *Work) perform(p *world.Process) (reply protocol.Reply, err error) {
-	reply.Outcome, err = p.RunExecutor(w.op(p.State()))
+	reply.Outcome, err = p.RunExecutor(w.op(p.State()), time.Duration(w.Skew)*time.Second)
 	return reply, err
 }
 
 func (w *Work) Simpler() []scenarios.Action { return []scenarios.Action{&w.Poll} }
 
-func (g *Generator) work() { g.do(g.asPoller(), &Work{g.anyPoll()}) }
+func (g *Generator) work() {
+	actor := g.asPoller()
+	g.do(actor, &Work{g.anyPoll(), g.skews[actor]})
+}
 
 // foldIntoWork makes one turn of work of a result, its executes and the poll before it.
 func foldIntoWork(steps []scenarios.Step, at int) []scenarios.Step {
@@ -38,7 +50,7 @@ func foldIntoWork(steps []scenarios.Step, at int) []scenarios.Step {
 	for i, step := range slices.Backward(steps[:at]) {
 		switch a := step.Action.(type) {
 		case *Poll:
-			folded[i].Action = &Work{*a}
+			folded[i].Action = &Work{Poll: *a}
 			return folded
 		case *Execute:
 			if a.Job == result.Job {

@@ -11,14 +11,14 @@ import (
 // gated is one actor's connection. It stands before the shared one, and asks the gate about every statement.
 type gated struct {
 	store      *Store
-	gate       world.Gate
+	gate       world.LocalGate
 	statements map[string]base.Statement
 	open       bool // Whether its savepoint exists.
 	deferred   bool // Whether it has said BEGIN, which takes no lock until a statement follows.
 	undone     bool // Whether some writes of its transaction may have been undone.
 }
 
-func newGated(store *Store, gate world.Gate) *gated {
+func newGated(store *Store, gate world.LocalGate) *gated {
 	return &gated{store: store, gate: gate, statements: map[string]base.Statement{}}
 }
 
@@ -34,17 +34,39 @@ func (c *gated) Prepare(sql string) (s base.Statement, err error) {
 func (c *gated) compile(sql string) (base.Statement, error) {
 	switch text := strings.ToUpper(strings.Join(strings.Fields(sql), " ")); text {
 	case "BEGIN IMMEDIATE", "BEGIN EXCLUSIVE":
-		return control(func() error { return c.begin(sql) }), nil
+		return control(func() error {
+			if err := c.begin(sql); err != nil {
+				return err
+			}
+			return c.shown(sql, c.gate.Began())
+		}), nil
 	case "BEGIN", "BEGIN DEFERRED":
 		return control(func() error { c.deferred = true; return nil }), nil
 	case "COMMIT", "END":
 		return control(c.commit), nil
 	case "ROLLBACK":
-		return control(c.rollback), nil
+		return control(func() error {
+			if c.open {
+				if err := c.shown(sql, c.gate.Rollback()); err != nil {
+					return err
+				}
+			}
+			return c.rollback()
+		}), nil
 	default:
 		shared, err := c.store.conn.Prepare(sql)
 		return &statement{gated: c, sql: sql, shared: shared, undoes: strings.Contains(text, "ROLLBACK")}, err
 	}
+}
+
+// admit asks the gate whether a statement may run.
+func (c *gated) admit(sql string) error { return c.shown(sql, c.gate.Statement(sql)) }
+
+func (c *gated) shown(sql string, err error) error {
+	if err != nil {
+		c.gate.ShowFailure(sql, err)
+	}
+	return err
 }
 
 func (c *gated) begin(sql string) error {
@@ -55,7 +77,7 @@ func (c *gated) begin(sql string) error {
 		return err
 	}
 	if sql != "" {
-		if err := c.gate.Statement(sql); err != nil {
+		if err := c.admit(sql); err != nil {
 			return err
 		}
 	}
@@ -73,7 +95,7 @@ func (c *gated) commit() error {
 		c.deferred = false
 		return nil
 	}
-	if err := c.gate.Statement("COMMIT"); err != nil {
+	if err := c.admit("COMMIT"); err != nil {
 		return err
 	}
 	return c.release()
@@ -86,7 +108,7 @@ func (c *gated) release() error {
 	if err := c.end("RELEASE actor"); err != nil {
 		return err
 	}
-	return c.gate.Committed()
+	return c.shown("COMMIT", c.gate.Committed())
 }
 
 func (c *gated) rollback() error {
@@ -125,12 +147,12 @@ type statement struct {
 
 func (s *statement) Start(args []base.Value) {
 	s.lone, s.failed = false, false
-	if s.refused = s.admit(); s.refused == nil {
+	if s.refused = s.enter(); s.refused == nil {
 		s.shared.Start(args)
 	}
 }
 
-func (s *statement) admit() error {
+func (s *statement) enter() error {
 	if !s.open {
 		if err := s.begin(""); err != nil {
 			return err
@@ -138,7 +160,7 @@ func (s *statement) admit() error {
 		s.lone = !s.deferred
 	}
 	s.undone = s.undone || s.undoes
-	return s.gate.Statement(s.sql)
+	return s.admit(s.sql)
 }
 
 func (s *statement) Next() (row []base.Value, err error) {

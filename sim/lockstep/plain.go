@@ -21,7 +21,7 @@ func (c *gated) writePlain(op protocol.Op) (protocol.Outcome, error) {
 	if _, beat := op.(*protocol.WriteBeat); beat {
 		values[len(values)-1] = c.gate.Now().UTC().Format(time.DateTime)
 	}
-	err := c.gate.Statement(sql)
+	err := c.admit(sql)
 	if err == nil {
 		err = c.store.conn.Exec(sql, values...)
 	}

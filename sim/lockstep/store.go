@@ -3,6 +3,7 @@
 package lockstep
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -72,22 +73,30 @@ func (s *Store) Rewind() error {
 
 func (s *Store) Unmark() error { return s.conn.Exec("RELEASE mark") }
 
-func (s *Store) Connect(gate world.Gate) func(protocol.Op) (protocol.Reply, error) {
+// plainGate is a gate that knows nothing of a local program's further faults and limits.
+type plainGate struct{ world.Gate }
+
+func (plainGate) Began() error              { return nil }
+func (plainGate) Rollback() error           { return nil }
+func (plainGate) ShowFailure(string, error) {}
+func (plainGate) Crashes() int              { return 0 }
+func (plainGate) Limits() world.Limits      { return world.Limits{} }
+
+func (s *Store) Connect(given world.Gate) func(protocol.Op) (protocol.Reply, error) {
+	gate, local := given.(world.LocalGate)
+	if !local {
+		gate = plainGate{given}
+	}
 	conn := newGated(s, gate)
-	db := store.On(conn)
-	process, _ := gate.(interface{ Crashes() int })
 	var bridge *impl.Bridge
 	var born int
 	return func(op protocol.Op) (reply protocol.Reply, err error) {
-		// What a Bridge remembers lasts from call to call, so that it can go stale, but no longer than its process.
-		life := s.starts
-		if process != nil {
-			life += process.Crashes()
+		// What a Bridge and its store remember lasts from call to call, so that it can go stale, but no longer than their process.
+		if life := s.starts + gate.Crashes(); bridge == nil || life != born {
+			bridge, born = impl.New(store.On(conn), gate.Now), life
 		}
-		if bridge == nil || life != born {
-			bridge, born = impl.New(db, gate.Now), life
-			bridge.SortBatch = 8 // A short run can then make a poll take several transactions.
-		}
+		limits := gate.Limits()
+		bridge.SortBatch, bridge.FollowBatch = cmp.Or(limits.SortBatch, impl.DefaultSortBatch), int64(cmp.Or(limits.FollowBatch, impl.DefaultFollowBatch))
 		// A connection that closes gives up its transaction, and so does one whose owner panics.
 		defer func() {
 			if conn.open {

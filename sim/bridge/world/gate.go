@@ -3,6 +3,7 @@ package world
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"bridgecheck/model/protocol"
@@ -30,6 +31,16 @@ func (g gate) Begin() error {
 
 func (g gate) Statement(string) error { return g.excuse(g.Actor.Statement()) }
 func (g gate) Committed() error       { return g.excuse(g.Actor.Committed()) }
+
+func (g gate) Began() error    { return g.excuse(g.Actor.Began()) }
+func (g gate) Rollback() error { return g.excuse(g.Actor.Rollback()) }
+func (g gate) Limits() Limits  { return g.World.Limits }
+
+func (g gate) ShowFailure(sql string, err error) {
+	if g.Tracing() && errors.Is(err, actors.ErrInjected) {
+		g.Show("the fault strikes: " + strings.Join(strings.Fields(sql), " "))
+	}
+}
 
 // excuse lets the operation fail if a fault has struck it.
 func (g gate) excuse(err error) error {

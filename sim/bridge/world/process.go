@@ -25,17 +25,19 @@ type Process struct {
 
 // memory is what a process keeps from step to step.
 type memory struct {
-	client *client.Client
-	agent  *client.Agent
-	jobs   int // Counts the job IDs that it has made up.
+	client    *client.Client
+	agent     *client.Agent
+	submitted []*protocol.Enqueue // By its client.
+	jobs      int                 // Counts the job IDs that it has made up.
 }
 
 // ending is how the latest action went.
 type ending struct {
-	last  protocol.Reply
-	err   error
-	holds string // The task that the agent was left with.
-	waits int    // The fruitless waits of its client.
+	last         protocol.Reply
+	err          error
+	holds        string // The task that the agent was left with.
+	metOtherJobs bool   // Whether its client had to wait for any job but its own.
+	waits        int    // The fruitless waits of its client.
 }
 
 // NewProcess gives an actor its own connection to the subject.

@@ -59,10 +59,11 @@ var files = fstest.MapFS{
 	"artifacts/dir/b":    {},
 }
 
-// RunExecutor gives the real executor one turn.
-func (p *Process) RunExecutor(worker protocol.Poll) (protocol.Outcome, error) {
+// RunExecutor gives the real executor one turn, on a machine whose clock is ahead of the store's by skew.
+func (p *Process) RunExecutor(worker protocol.Poll, skew time.Duration) (protocol.Outcome, error) {
 	s := p.newSession(properties.Session{Kind: properties.Working, Files: files})
-	e := executor.Executor{Queue: s, Worker: worker, Now: p.World.Clock, Sleep: p.sleep, Files: files}
+	now := func() time.Time { return p.World.Clock().Add(skew) }
+	e := executor.Executor{Queue: s, Worker: worker, Now: now, Sleep: p.sleep, Files: files}
 	outcome, err := e.Step(context.Background())
 	s.judge(err)
 	return outcome, err
@@ -74,12 +75,22 @@ func (p *Process) RunClient(call func(context.Context, *Session) error) (reply p
 		p.client = &client.Client{NewID: p.NewJobID, Sleep: p.sleep, Rand: rand.New(rand.NewPCG(1, 1))}
 	}
 	s := p.newSession(properties.Session{Kind: properties.SessionKind(p.Step.Action.Verb())})
-	s.Began = p.Time()
+	s.Began, s.Earlier = p.Time(), p.submitted
 	s.Leased = slices.DeleteFunc(slices.Clone(p.State().Tasks), func(task protocol.Task) bool { return task.State != protocol.TaskLeased })
 	s.Client, p.client.Transport, p.client.Timeout = p.client, s, 0
-	if p.agent != nil {
+	if budget := p.World.Limits.VerifyBudget; p.agent != nil {
 		s.Agent = p.client.Resume(p.agent.Session)
-		s.Agent.AlwaysVerify = true
+		s.Agent.AlwaysVerify, s.Agent.VerifyBudget = budget == 0, int64(budget)
+		s.SamplesVerification = budget > 0
+		if task := p.agent.Task; task != nil {
+			s.Task, s.LeaseGeneration = task.ID, task.LeaseGeneration
+		}
+		s.Agent.Save = func(saved client.Session) error {
+			if !p.Dead() {
+				p.agent = p.client.Resume(saved)
+			}
+			return nil
+		}
 	}
 	err = call(context.Background(), s)
 	if !p.Dead() { // One that crashes is left with the session that it had saved before.
@@ -96,10 +107,27 @@ func (p *Process) RunClient(call func(context.Context, *Session) error) (reply p
 		s.Done = s.Receipt.JobID
 	}
 	if refused, ok := errors.AsType[*client.RefusedError](err); ok {
-		s.Refused = refused.JobID
+		s.Refused, s.DeniesCommit = refused.JobID, s.Receipt.JobID == ""
 	}
 	s.judge(err)
+	earlier := len(p.submitted)
+	for _, call := range s.Calls {
+		if job, is := call.Op.(*protocol.Enqueue); is {
+			p.submitted = append(p.submitted, job)
+		}
+	}
+	if err == nil && p.Tracing() && !p.metOtherJobs {
+		p.Summarize(summary(p.submitted[earlier:])...)
+	}
 	return reply, err
+}
+
+// summary lists jobs, each on one line in place of the five calls that it took.
+func summary(jobs []*protocol.Enqueue) (lines []string) {
+	for _, job := range jobs {
+		lines = append(lines, job.ID+" "+job.Payload)
+	}
+	return lines
 }
 
 // RunAgent is RunClient for a call that only an agent can make.
@@ -126,7 +154,8 @@ func (p *Process) sleep(context.Context, time.Duration) error {
 // await lets an executor work while a client waits for a job, or else lets the wait pass.
 func (p *Process) await(id string, wait time.Duration) {
 	for p.World.IsOpen(id) && !p.Halted() {
-		outcome, _ := p.RunExecutor(protocol.Poll{Worker: p.Name, Writer: p.State().Writer}) // The client sees only the job.
+		outcome, _ := p.RunExecutor(protocol.Poll{Worker: p.Name, Writer: p.State().Writer}, 0) // The client sees only the job.
+		p.metOtherJobs = p.metOtherJobs || p.World.IsOpen(id)
 		if outcome != protocol.Granted && outcome != protocol.Rejected {
 			p.waits++
 			p.World.Now += int64(wait / time.Second)

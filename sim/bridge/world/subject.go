@@ -42,6 +42,27 @@ type Subject interface {
 	Close()
 }
 
+// LocalGate is the Gate of a program that holds a connection itself, in the simulator's process.
+type LocalGate interface {
+	Gate
+	// Began comes once BEGIN has taken effect, and Rollback before each ROLLBACK of an open transaction.
+	Began() error
+	Rollback() error
+	// ShowFailure adds to the trace the statement at which the gate returned an error.
+	ShowFailure(sql string, err error)
+	// Crashes counts how often the program has lost its memory.
+	Crashes() int
+	Limits() Limits
+}
+
+// Limits are batch sizes and the like, on which no reply may depend. Zero is production's default.
+type Limits struct {
+	SortBatch   int
+	FollowBatch int
+	// VerifyBudget is how much of its history an agent verifies for each commit, on average. Here zero means all of it.
+	VerifyBudget int
+}
+
 // RemoteGate is the Gate of a program that sends its SQL over a network, and
 // has no clock but the one that it is told.
 type RemoteGate interface {

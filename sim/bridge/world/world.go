@@ -51,6 +51,7 @@ type judging struct {
 
 // history is what the harness knows of a run, beside the subject's rows.
 type history struct {
+	Limits   Limits
 	expected protocol.State   // The model's state.
 	leases   []protocol.Fence // As each poll gave them.
 	replica  bool             // Whether the latest saved state is a replica that can be restored.
@@ -87,6 +88,7 @@ func (w *World) Reset() {
 	w.drawing = layout.Drawing{}
 	w.depth, w.replica, w.replies, w.leases = 0, false, w.replies[:0], w.leases[:0]
 	w.expected.CopyFrom(new(protocol.NewState()))
+	w.Limits = Limits{}
 	w.Own.Forget()
 	w.must(w.subject.Reset())
 	w.judged.CopyFrom(w.State())
@@ -134,12 +136,17 @@ func (w *World) Fence(id string) (fence protocol.Fence, known bool) {
 // FaultKinds lists the faults that can strike the subject.
 func (w *World) FaultKinds() []scenarios.FaultKind {
 	if w.Offer.Has(protocol.HasRemoteSQL) {
-		return scenarios.FaultKinds
+		return remoteFaults
 	}
 	return localFaults
 }
 
-var localFaults = slices.DeleteFunc(slices.Clone(scenarios.FaultKinds), func(kind scenarios.FaultKind) bool { return kind == scenarios.Retry })
+// A remote program sends whole transactions, and a local one sends none twice.
+var localFaults, remoteFaults = faultsBut(scenarios.Retry), faultsBut(scenarios.BeginError, scenarios.RollbackError)
+
+func faultsBut(kinds ...scenarios.FaultKind) []scenarios.FaultKind {
+	return slices.DeleteFunc(slices.Clone(scenarios.FaultKinds), func(kind scenarios.FaultKind) bool { return slices.Contains(kinds, kind) })
+}
 
 // Draw adds the changed rows to a frame of the trace.
 func (w *World) Draw(frame *reports.Frame) { w.drawing.Draw(frame, w.State()) }

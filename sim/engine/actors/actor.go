@@ -42,11 +42,12 @@ type Actor struct {
 
 // turn is the pause and the fault of one step or resume, and the counts that say when they are due.
 type turn struct {
-	pause                                             scenarios.Pause
-	fault                                             scenarios.Fault
-	stopped, struck                                   bool // Whether the pause and the fault took effect.
-	transactions, statements, commits, calls, replies int
-	callsShown                                        int
+	pause                                                        scenarios.Pause
+	fault                                                        scenarios.Fault
+	stopped, struck                                              bool // Whether the pause and the fault took effect.
+	transactions, statements, commits, rollbacks, calls, replies int
+	resumed                                                      bool
+	callsShown                                                   int
 }
 
 func newActor(r *Run) *Actor {
@@ -103,7 +104,7 @@ func (a *Actor) take(step *scenarios.Step) (idle bool) {
 		}
 		a.Step, a.dead = *step, false
 	}
-	a.turn = turn{pause: step.Pause, fault: step.Fault}
+	a.turn = turn{pause: step.Pause, fault: step.Fault, resumed: a.paused}
 	a.next()
 	if r.Mode.Trace || len(step.Expect) > 0 {
 		r.Reply = a.reply()

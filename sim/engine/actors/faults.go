@@ -51,18 +51,31 @@ func (a *Actor) Begin() error {
 	return nil
 }
 
+// Began comes once BEGIN has taken effect.
+func (a *Actor) Began() error { return a.errorIfDue(scenarios.BeginError, a.transactions) }
+
+// Rollback comes before a transaction is rolled back.
+func (a *Actor) Rollback() error {
+	a.rollbacks++
+	return a.errorIfDue(scenarios.RollbackError, a.rollbacks)
+}
+
+func (a *Actor) errorIfDue(kind scenarios.FaultKind, count int) error {
+	if a.strikes(kind, count) {
+		return ErrInjected
+	}
+	return nil
+}
+
 // Statement comes before each statement, BEGIN and COMMIT too.
 func (a *Actor) Statement() error {
 	if a.statements++; a.statements > maxStatements {
 		a.hang("statements")
 	}
-	switch {
-	case a.Halted():
+	if a.Halted() {
 		return ErrCrashed
-	case a.strikes(scenarios.FailStatement, a.statements):
-		return ErrInjected
 	}
-	return nil
+	return a.errorIfDue(scenarios.FailStatement, a.statements)
 }
 
 // Commit comes just before a commit.
@@ -77,10 +90,7 @@ func (a *Actor) Commit() error {
 // Committed comes just after a commit.
 func (a *Actor) Committed() error {
 	a.dead = a.dead || a.strikes(scenarios.CrashAfter, a.commits)
-	if a.strikes(scenarios.CommitError, a.commits) {
-		return ErrInjected
-	}
-	return nil
+	return a.errorIfDue(scenarios.CommitError, a.commits)
 }
 
 // Retries reports whether the transaction that has just committed is sent again, as by an SDK that missed its answer.

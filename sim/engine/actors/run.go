@@ -37,7 +37,6 @@ type Run struct {
 
 	workload Workload
 	source   string
-	zone     *time.Location
 	actors   []*Actor
 	used     int // The actors of this run. The others wait for a later one.
 	numbered int // The frames that have a number.
@@ -75,7 +74,8 @@ func NewRun(workload Workload, source string) *Run {
 func (r *Run) Reset() {
 	r.killPaused()
 	r.Outcome = engine.Outcome{Steps: r.Steps[:0]}
-	r.Now, r.zone, r.Ending, r.used, r.numbered = scenarios.Start, time.UTC, false, 0, 0
+	r.Now, r.Ending, r.used, r.numbered = scenarios.Start, false, 0, 0
+	setZone(time.UTC)
 	r.digest.Reset()
 }
 
@@ -95,7 +95,14 @@ func (r *Run) killPaused() {
 }
 
 // Clock is the time as a program reads it. It is past the half second, so that rounding differs from cutting off.
-func (r *Run) Clock() time.Time { return time.Unix(r.Now, 600_000_000).In(r.zone) }
+func (r *Run) Clock() time.Time { return time.Unix(r.Now, 600_000_000) }
+
+// setZone changes the zone of the whole process, so that code which formats a time without naming one is seen to.
+func setZone(zone *time.Location) {
+	if time.Local != zone {
+		time.Local = zone
+	}
+}
 
 // Hash adds something that happened to the run's digest.
 func (r *Run) Hash(text []byte) { r.digest.Write(text) }
@@ -127,7 +134,7 @@ func (r *Run) Apply(given scenarios.Step) {
 			r.Struck[ClockForward]++
 		}
 	case *scenarios.Zone:
-		r.zone = time.FixedZone("", action.SecondsEast)
+		setZone(time.FixedZone("", action.SecondsEast))
 		r.Struck[OtherZone]++
 	default:
 		idle = r.actor(step.Actor).take(step)

@@ -58,10 +58,10 @@ func (a *Actor) ShowCall(line string) {
 	a.Show(line)
 }
 
-// HideRoutine drops the detail of a step that was never disturbed, and made only the so many calls that it always makes.
-func (a *Actor) HideRoutine(calls int) {
-	if frame := a.run.Frame(); frame != nil && a.calls == calls && len(frame.Detail) == calls && !a.struck && !a.Halted() {
-		frame.Detail, a.callsShown = nil, 0
+// Summarize replaces the detail of a step that ran from its start to its end with no pause, fault or failure.
+func (a *Actor) Summarize(lines ...string) {
+	if frame := a.run.Frame(); frame != nil && !a.resumed && !a.struck && !a.Halted() {
+		frame.Detail, a.callsShown = lines, 0
 	}
 }
 

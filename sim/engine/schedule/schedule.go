@@ -177,6 +177,8 @@ func (s *Scheduler) disturbed(step scenarios.Step) scenarios.Step {
 		switch step.Fault.Kind {
 		case scenarios.FailStatement:
 			step.Fault.At = 1 + d.IntN(calls*Pick(d, 4, 12))
+		case scenarios.RollbackError:
+			step.Fault.At = 1 // Few calls roll back at all.
 		case scenarios.CrashBefore, scenarios.CrashAfter, scenarios.CommitError, scenarios.Retry:
 			if s.SplitCalls {
 				step.Fault.At = s.placeInCall()
