@@ -33,7 +33,12 @@ var brainCases = []directCase{
 		run(claim).or(makesTask("t", protocol.TaskLeased, "a"), makesTask("u", protocol.TaskFree, ""))}},
 	{"blocks-follow-guards", strict, "is FREE", []act{toHost, run(register), run(fact), run(task("t", 1) + ` --guards ["f"]`), run(invalidate),
 		run("reconcile-causal-blocks").or(makesTask("t", protocol.TaskFree, ""))}},
-	{"acyclic-tasks", strict, "missing or itself", holding(toHost,
+	{"acyclic-tasks", strict, `cycle: task "t" depends on "v", which depends on "u", which depends on "t"`, []act{
+		run(task("t", 1) + ` --depends-on ["t"]`), run(task("t", 1)), run(task("u", 1) + ` --depends-on ["t"]`),
+		run(task("v", 1) + ` --depends-on ["u"]`).or(setsTask("t", func(t *protocol.Task) { t.DependsOn = protocol.SetOf("v") }))}},
+	{"acyclic-tasks", strict, `"t" depends on "gone", which is missing`, []act{
+		run(task("t", 1) + ` --depends-on ["gone"]`), run(task("t", 1)).or(setsTask("t", func(t *protocol.Task) { t.DependsOn = protocol.SetOf("gone") }))}},
+	{"acyclic-tasks", strict, `cycle: task "t" depends on "t"`, holding(toHost,
 		run(`delegate-task u --success s --value 1 --depends-on ["t"]`+taskLease).or(setsTask("t", func(t *protocol.Task) { t.DependsOn = protocol.SetOf("t") })))},
 
 	{"definitions-stand", strict, "redefined", []act{run(task("t", 1)), run(task("t", 2)).or(setsTask("t", func(t *protocol.Task) { t.Value = 2 }))}},

@@ -1,6 +1,7 @@
 package properties
 
 import (
+	"fmt"
 	"slices"
 
 	"bridgecheck/model/protocol"
@@ -205,22 +206,38 @@ var acyclicTasks = Invariant{ID: "acyclic-tasks", Rules: rules("B1"), Needs: pro
 		c.exercisedIf(c.refusedWith(protocol.CodeDependencyCycle) || c.refusedWith(protocol.CodeUnknownTask) && c.command.name == protocol.CmdEnsureTask)
 		for _, task := range c.changedTasks {
 			if is := task.after; is.DependsOn != "" && (task.before == nil || task.before.DependsOn != is.DependsOn) {
-				reached := is.DependsOn.List()
-				for i := 0; i < len(reached); i++ {
-					next := protocol.Find(c.After.Tasks, reached[i])
-					if next == nil || next == is {
-						c.fail("task %q depends on %q, which is missing or itself", is.ID, reached[i])
-						return
-					}
-					for id := range next.DependsOn.All() {
-						if !slices.Contains(reached, id) {
-							reached = append(reached, id)
-						}
-					}
-				}
+				c.requireSoundDependencies(is)
 			}
 		}
 	},
+}
+
+// requireSoundDependencies follows a task's dependencies breadth first, and shows the whole way back to it, or to one that is missing.
+func (c *Checker) requireSoundDependencies(start *protocol.Task) {
+	neededBy := map[string]string{}
+	for queue := []*protocol.Task{start}; len(queue) > 0; queue = queue[1:] {
+		for id := range queue[0].DependsOn.All() {
+			if _, seen := neededBy[id]; seen {
+				continue
+			}
+			neededBy[id] = queue[0].ID
+			next := protocol.Find(c.After.Tasks, id)
+			if next != nil && id != start.ID {
+				queue = append(queue, next)
+				continue
+			}
+			way := fmt.Sprintf("%q", id)
+			for at := neededBy[id]; at != start.ID; at = neededBy[at] {
+				way = fmt.Sprintf("%q, which depends on %s", at, way)
+			}
+			if next == nil {
+				c.fail("task %q depends on %s, which is missing", start.ID, way)
+			} else {
+				c.fail("there is a cycle: task %q depends on %s", start.ID, way)
+			}
+			return
+		}
+	}
 }
 
 func generationOf(s *protocol.State, workstream string) int64 {
