@@ -68,7 +68,8 @@ func (r *Run) failedScenarios() (names []string) {
 // doubts lists every reason why finding no violation would not be a pass.
 func (r *Run) doubts() []string {
 	doubts := slices.Clone(r.Problems)
-	if r.Exploration != nil && !r.Complete {
+	// A search stops short on purpose only to show a violation, and it names any other cause as a problem.
+	if r.Exploration != nil && !r.Complete && len(r.Failures) == 0 {
 		doubts = append(doubts, "the exhaustive search did not finish")
 	}
 	if len(r.Properties) == 0 {

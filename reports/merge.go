@@ -230,7 +230,9 @@ func (m *merger) attach(merged *Run, other part) {
 	switch {
 	case run.Command == "explore" && merged.Exploration != nil, run.Command == "mutants" && len(merged.Bugs) > 0:
 		m.problem("%s is repeated: there is already a record of %s", other.dir, run.Command)
-	case (run.Command == "explore" || run.Command == "mutants") && merged.Command != "explore" && merged.Subject != builtIn:
+	case run.interleaves() && (run.Subject != merged.Subject || run.Revision != merged.Revision):
+		m.problem("%s is mismatched: it explores %s, and the check is of another program or revision", other.dir, run.Subject)
+	case (run.Command == "explore" && !run.interleaves() || run.Command == "mutants") && merged.Command != "explore" && merged.Subject != builtIn:
 		m.problem("%s is mismatched: %s covers the built-in bridge, and says nothing of %s", other.dir, run.Command, merged.Subject)
 	case run.Command == "explore" && run.Build != merged.Build:
 		m.problem("%s is mismatched: build %s, not %s", other.dir, run.Build, merged.Build)

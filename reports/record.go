@@ -130,6 +130,11 @@ type Exploration struct {
 	Complete            bool            `json:"complete"`
 	Without             string          `json:"without,omitempty"` // The rules that were turned off in the model.
 	Configurations      []Configuration `json:"configurations"`
+
+	// Preemptions is set in the search of a program's own code, which counts pairs of operations and their interleavings, and no transitions.
+	Preemptions   int   `json:"preemptions,omitempty"`
+	Pairs         int64 `json:"pairs,omitempty"`
+	Interleavings int64 `json:"interleavings,omitempty"`
 }
 
 // Configuration is one bounded search.
@@ -137,12 +142,15 @@ type Configuration struct {
 	Name                string   `json:"name"`
 	Bounds              string   `json:"bounds"`
 	Rules               []string `json:"rules"`               // The rules of the invariants that it exercised.
-	Exercised           []Count  `json:"exercised,omitempty"` // By invariant, on the model. The unexercised are left out.
+	Exercised           []Count  `json:"exercised,omitempty"` // By invariant. The unexercised are left out.
 	Violated            []string `json:"violated,omitempty"`  // The invariants that it broke.
 	States              int64    `json:"states"`
 	Transitions         int64    `json:"transitions"`
 	TransitionsOnSQLite int64    `json:"transitions_on_sqlite"`
+	Pairs               int64    `json:"pairs,omitempty"` // Those whose interleavings all passed.
+	Interleavings       int64    `json:"interleavings,omitempty"`
 	Complete            bool     `json:"complete"`
+	Moves               int      `json:"moves,omitempty"` // If the longer runs were left out on purpose, the length up to which all were tried.
 }
 
 // Bug is a planted bug, and what became of it.

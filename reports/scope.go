@@ -52,6 +52,13 @@ func (r *Run) activity() string {
 		return "audit of " + subject + " at one moment, not its history or the Brain's tables"
 	case r.Command == "mutants":
 		return "the harness itself, against bugs planted in " + subject
+	case r.Command == "explore" && r.interleaves():
+		extent := "some interleavings"
+		if r.Complete {
+			extent = "every interleaving"
+		}
+		return fmt.Sprintf("%s of the SQL requests of %s, for pairs of operations in %s, with up to %s and no fault",
+			extent, subject, counted(len(r.Configurations), "small configuration"), counted(r.Preemptions, "preemption"))
 	case r.Command == "explore" && r.Exploration != nil && r.Without != "":
 		return "the model within the bounds of " + subject + ", and not the built-in bridge"
 	case r.Command == "explore" && r.Exploration != nil:
@@ -60,6 +67,9 @@ func (r *Run) activity() string {
 	}
 	return clip(r.Command, 100) + " of " + subject
 }
+
+// interleaves reports whether the record holds the search of a program's own code.
+func (r *Run) interleaves() bool { return r.Exploration != nil && r.Preemptions > 0 }
 
 // mixed reports whether a check tells its sources apart, and has more than the search to show.
 func (r *Run) mixed() bool { return r.Command == "check" && r.StepsBy.Scenarios+r.StepsBy.Laws > 0 }
@@ -103,6 +113,8 @@ func (r *Run) figures() (figures []figure) {
 	}
 	if r.Exploration != nil {
 		add(r.States, "state", "")
+		add(r.Pairs, "pair", " of operations")
+		add(r.Interleavings, "interleaving", "")
 		add(r.Transitions, "transition", "")
 		add(r.TransitionsOnSQLite, "transition", " on SQLite")
 	}

@@ -86,6 +86,13 @@ func Text(w io.Writer, run *Run) {
 			}
 		}
 	}
+	if run.interleaves() { // The bounds depend on what the program offers, so no manual can list them.
+		for _, c := range run.Configurations {
+			if c.Complete {
+				p.line("searched: %s: %s", c.Name, c.Bounds)
+			}
+		}
+	}
 	p.list("failed scenario: ", run.failedScenarios())
 	p.list("problem: ", run.doubts())
 	for _, group := range slices.Backward(shortestFirst(run.Failures)) {
@@ -152,15 +159,21 @@ func (r *Run) tables() (tables [][][]string) {
 	}
 	if r.Exploration != nil {
 		rows := [][]string{{"search", "states", "transitions", "on SQLite", "result"}}
+		if r.interleaves() {
+			rows[0][2], rows[0][3] = "pairs", "interleavings"
+		}
 		for _, c := range r.Configurations {
 			result := "complete"
-			if !c.Complete {
+			if c.Moves > 0 {
+				result = "up to " + counted(c.Moves, "move")
+			} else if !c.Complete {
 				result = "incomplete"
 			}
 			if len(c.Violated) > 0 {
 				result += ", VIOLATED " + few(c.Violated)
 			}
-			rows = append(rows, []string{c.Name, humanize.Comma(c.States), humanize.Comma(c.Transitions), humanize.Comma(c.TransitionsOnSQLite), result})
+			rows = append(rows, []string{c.Name, humanize.Comma(c.States),
+				humanize.Comma(cmp.Or(c.Pairs, c.Transitions)), humanize.Comma(cmp.Or(c.Interleavings, c.TransitionsOnSQLite)), result})
 		}
 		add(rows)
 	}

@@ -22,6 +22,7 @@ type collector struct {
 	out       string
 	shrinking func(reports.Failure)
 	started   time.Time
+	unseeded  bool // Whether its runs come from a Session.
 
 	mu          sync.Mutex
 	run         reports.Run
@@ -190,7 +191,11 @@ func (c *collector) describe(r result, file string) reports.Failure {
 }
 
 func (c *collector) fileFor(r result, suffix string) string {
-	return filepath.Join(c.out, "failures", fmt.Sprintf("%s-%d%s%s", r.Failure.Invariant, r.Seed, suffix, scenarios.Extension))
+	origin := fmt.Sprint(r.Seed)
+	if c.unseeded {
+		origin = c.run.Command
+	}
+	return filepath.Join(c.out, "failures", r.Failure.Invariant+"-"+origin+suffix+scenarios.Extension)
 }
 
 // saveProvisionally saves the first failure of each invariant before it is shrunk, so that not even
@@ -216,6 +221,9 @@ func (c *collector) save(failure *reports.Failure, lines script) error {
 		return err
 	}
 	note := fmt.Sprintf("Seed %d broke %s: %s", failure.Seed, failure.Property, failure.Message)
+	if c.unseeded {
+		note = fmt.Sprintf("A run of %s broke %s: %s", c.run.Command, failure.Property, failure.Message)
+	}
 	scenario := scenarios.Scenario{Steps: steps, FoundWith: c.Flags, Notes: []string{note}}
 	if p := c.property(failure.Property); p != nil {
 		scenario.Rules = p.Rules

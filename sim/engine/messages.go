@@ -21,6 +21,7 @@ type request struct {
 	KeepGoing bool // Run the rest of the seeds after one has failed.
 	Trace     bool
 	NoEnding  bool
+	Snapshot  bool          // Of the end of the script.
 	Uncounted bool          // It only looks again at a known run, so it makes no record and no seed runs twice.
 	Journal   bool          // Announce each step before it runs.
 	Patience  time.Duration // How long one step may take.
@@ -37,6 +38,8 @@ type response struct {
 	Results []result // Of each run that failed, was traced or came from a script.
 	Retire  bool     // The code under test has left so many goroutines behind that the worker should be replaced.
 
+	Snapshot []byte
+
 	Seed uint64
 	Step *line
 }
@@ -47,6 +50,7 @@ type result struct {
 	Script, Alternative script
 	Frames              []reports.Frame
 	Failure             *Failure
+	Digest              reports.Digest
 
 	killedWorker bool
 }

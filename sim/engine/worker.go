@@ -101,6 +101,11 @@ func (w *worker) respond(req *request) error {
 			return err
 		}
 		answer.add(0, w.simulation.Play(steps, w.mode(req)))
+		if s, can := w.simulation.(Snapshotter); can && req.Snapshot {
+			if answer.Snapshot, err = s.Snapshot(); err != nil {
+				return err
+			}
+		}
 	default:
 		w.runSeeds(req, &answer)
 	}
@@ -166,5 +171,5 @@ func (w *worker) repeat(digest reports.Digest, answer *response) {
 }
 
 func (r *response) add(seed uint64, o Outcome) {
-	r.Results = append(r.Results, result{Seed: seed, Script: write(o.Steps), Alternative: write(o.Alternative), Frames: o.Frames, Failure: o.Failure})
+	r.Results = append(r.Results, result{Seed: seed, Script: write(o.Steps), Alternative: write(o.Alternative), Frames: o.Frames, Failure: o.Failure, Digest: o.Digest})
 }
