@@ -24,12 +24,17 @@ type Options struct {
 	Name string
 	Preset
 	Without     model.Waiver
+	Enough      int // If set, a configuration is searched only to the depth at which it has about this many states.
 	Goroutines  int
 	MemoryBytes int64                   // For the states of one configuration.
 	Allow       func(bytes int64) error // If set, it says whether the system has room for more.
 	Out         string
 	Progress    func(line string) // Called every few seconds, and after each configuration.
 }
+
+// EnoughWithout is Options.Enough for a search with a rule turned off. That search looks for the shortest
+// counterexamples and proves nothing, so it has no use for the long runs, which hold nearly all of the states.
+const EnoughWithout = 50_000
 
 var errTime = errors.New("the time budget ran out")
 
@@ -47,7 +52,9 @@ func run(ctx context.Context, options Options, system world.Subject, newModel fu
 	r := newRecord(options)
 	for _, configuration := range options.Configurations {
 		s := &search{Configuration: configuration, symmetry: true, newModel: newModel}
-		err := s.run(ctx, options.Goroutines, graph.Options{MemoryBytes: options.MemoryBytes, Allow: options.Allow, Progress: progress(options, s.Name)})
+		err := s.run(ctx, options.Goroutines, graph.Options{
+			MemoryBytes: options.MemoryBytes, Enough: options.Enough, Allow: options.Allow, Progress: progress(options, s.Name),
+		})
 		row := r.add(s, err)
 		// A model that is known to be wrong has nothing to say about the code.
 		if err == nil && options.Without == 0 && options.StatesOnSQLite > 0 {

@@ -3,6 +3,7 @@ package explore
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"reflect"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"bridgecheck/sim/bridge"
 	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/engine"
+	"bridgecheck/sim/explore/graph"
 	"bridgecheck/sim/lockstep"
 )
 
@@ -129,6 +131,32 @@ func TestEachWaiverBreaksSomething(t *testing.T) {
 			if property.Exercised < property.Violations {
 				t.Errorf("without %s: %s broke %d times, and was exercised %d", rules, property.ID, property.Violations, property.Exercised)
 			}
+		}
+	}
+}
+
+func TestLeavingOutLongRunsKeepsTheCounterexamplesAndSaysSo(t *testing.T) {
+	options := small(t, "queue", "stream")
+	options.Without = model.NoBarrier
+	whole := Run(t.Context(), options, newStore(t))
+	options.Enough, options.Out = 900, t.TempDir()
+	cut := Run(t.Context(), options, newStore(t))
+	if len(cut.Failures) != len(whole.Failures) || len(cut.Failures) < 3 || cut.Complete || !whole.Complete || len(cut.Problems) > 0 {
+		t.Fatalf("the whole search breaks %v, and the short one %v, with the problems %q", lengths(whole), lengths(cut), cut.Problems)
+	}
+	for i, failure := range cut.Failures {
+		if !reflect.DeepEqual(failure.Trace, whole.Failures[i].Trace) {
+			t.Errorf("the counterexamples of %s differ", failure.Property)
+		}
+	}
+	for i, row := range cut.Configurations {
+		s := &search{Configuration: options.Configurations[i], symmetry: true, newModel: func() stepper { return &model.Model{Without: options.Without} }}
+		if err := s.run(t.Context(), 1, graph.Options{MemoryBytes: 1 << 30}); err != nil {
+			t.Fatal(err)
+		}
+		note := fmt.Sprintf("runs of more than %d moves in %s", row.Moves, row.Name)
+		if within := len(keysWithin(s.graph, row.Moves)); row.Complete || row.States != int64(within) || !strings.Contains(strings.Join(cut.NotChecked, ""), note) {
+			t.Errorf("%s has %d states within %d moves, and the record has %d, with the notes %q", row.Name, within, row.Moves, row.States, cut.NotChecked)
 		}
 	}
 }

@@ -47,7 +47,11 @@ func (r *record) problem(format string, args ...any) {
 // add records a search that ended with err, and returns its row.
 func (r *record) add(s *search, err error) *reports.Configuration {
 	row := reports.Configuration{
-		Name: s.Name, Bounds: s.describe(), States: int64(s.graph.Len()), Transitions: s.transitions, Complete: err == nil,
+		Name: s.Name, Bounds: s.describe(), States: int64(s.graph.Len()), Transitions: s.transitions,
+		Moves: s.moves, Complete: err == nil && s.moves == 0,
+	}
+	if s.moves > 0 {
+		r.NotChecked = append(r.NotChecked, fmt.Sprintf("runs of more than %d moves in %s, which --complete would search", s.moves, s.Name))
 	}
 	if err != nil {
 		expanded, depth := s.graph.Progress()

@@ -2,6 +2,7 @@ package explore
 
 import (
 	"context"
+	"errors"
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
@@ -20,6 +21,7 @@ type search struct {
 	tallies            tallies
 	transitions, steps int64
 	cycle              []graph.Index // In which a commit starves.
+	moves              int           // If the longer runs were left out on purpose, the length up to which all were tried.
 }
 
 // tally is how a property fared.
@@ -43,7 +45,7 @@ func (all tallies) add(id string, other tally) {
 
 func initial() *space.Node { return &space.Node{State: protocol.NewState(), Now: scenarios.Start} }
 
-// run searches to the end, unless it returns why not. It goes on past a
+// run searches to the end or to options.Enough, unless it returns why not. It goes on past a
 // violation, because one broken rule often shows its worst harm only later.
 func (s *search) run(ctx context.Context, goroutines int, options graph.Options) (err error) {
 	expanders := make([]*expander, goroutines)
@@ -52,6 +54,10 @@ func (s *search) run(ctx context.Context, goroutines int, options graph.Options)
 		options.Expanders = append(options.Expanders, expanders[i].expand)
 	}
 	s.graph, err = graph.Search(ctx, expanders[0].space.Encode(initial()), options)
+	if errors.Is(err, graph.ErrEnough) {
+		_, s.moves = s.graph.Progress()
+		err = nil
+	}
 	s.tallies = tallies{}
 	for _, e := range expanders {
 		s.transitions += e.transitions

@@ -10,6 +10,9 @@ import (
 // ErrMemory says that the graph would have outgrown its limit.
 var ErrMemory = errors.New("the memory budget ran out")
 
+// ErrEnough says that the search stopped between two depths, at Options.Enough.
+var ErrEnough = errors.New("the longer runs were left out")
+
 // Expander reports each successor of a state. It runs on one goroutine only.
 type Expander func(from Index, key Key, emit func(Key, Label))
 
@@ -17,6 +20,7 @@ type Expander func(from Index, key Key, emit func(Key, Label))
 type Options struct {
 	Expanders   []Expander // One for each goroutine.
 	MemoryBytes int64
+	Enough      int                         // If set, no depth is begun that would bring the expanded states above this many.
 	Allow       func(bytes int64) error     // If set, it is asked before each allocation that grows with the graph.
 	Progress    func(expanded, reached int) // Called between batches.
 }
@@ -49,11 +53,16 @@ func Search(ctx context.Context, initial Key, options Options) (*Graph, error) {
 	}
 	g.add(initial, 0)
 	chunks := make([][]successor, chunksPerGoroutine*len(options.Expanders))
-	for g.expanded < g.count {
+	for depthEnd := 0; g.expanded < g.count; {
 		if ctx.Err() != nil {
 			return g, context.Cause(ctx)
 		}
-		end := min(g.count, g.expanded+len(chunks)*chunkStates)
+		if g.expanded == depthEnd {
+			if depthEnd = g.count; options.Enough > 0 && depthEnd > options.Enough {
+				return g, ErrEnough
+			}
+		}
+		end := min(depthEnd, g.expanded+len(chunks)*chunkStates)
 		batch := chunks[:(end-g.expanded+chunkStates-1)/chunkStates]
 		g.expand(batch, g.expanded, end, options.Expanders)
 		for _, chunk := range batch {
