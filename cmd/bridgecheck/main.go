@@ -21,7 +21,7 @@ type cli struct {
 
 	Check   checkCmd   `cmd:"" help:"Simulate seeded schedules, and check every invariant."`
 	Replay  replayCmd  `cmd:"" help:"Play a seed or scenario files again, step by step."`
-	Explore exploreCmd `cmd:"" help:"Check every interleaving within small bounds, on the model and on SQLite."`
+	Explore exploreCmd `cmd:"" help:"Check every interleaving within small bounds: of the model, or of a val's own code."`
 	Report  reportCmd  `cmd:"" help:"Merge the records of shards into one report."`
 	Audit   auditCmd   `cmd:"" help:"Check a real queue, and explain why its jobs wait."`
 	Adapter adapterCmd `cmd:"" help:"Print an adapter to fill in, for checking a Val Town val or a Go queue."`

@@ -22,7 +22,7 @@ func TestRevisionOfATarget(t *testing.T) {
 		}
 	}
 	before, during := started.Add(-time.Minute), started.Add(time.Minute)
-	target := subject{Target: new(`sh 'my bridge.sh' --log=own.log 2> err.log`)}
+	target := subject{programFlags: programFlags{Target: new(`sh 'my bridge.sh' --log=own.log 2> err.log`)}}
 	last := ""
 	expect := func(what string, changed bool) {
 		t.Helper()

@@ -16,9 +16,14 @@ import (
 
 // subject is the flags that say what to check.
 type subject struct {
+	programFlags
+	Go *string `xor:"subject" placeholder:"DIR" help:"Check a Go job queue on SQLite, through the adapter in this folder."`
+}
+
+// programFlags name a val or a target, and the invariants that judge it.
+type programFlags struct {
 	Val       *string  `xor:"subject" placeholder:"FILE" help:"Check a Val Town val, under Deno, in place of the built-in bridge."`
 	Target    *string  `xor:"subject" placeholder:"CMD" help:"Check a program that speaks JSON lines, in place of the built-in bridge."`
-	Go        *string  `xor:"subject" placeholder:"DIR" help:"Check a Go job queue on SQLite, through the adapter in this folder."`
 	Strict    bool     `help:"Hold the val or target to our choices and the model, as well as the given rules."`
 	StrictFor []string `placeholder:"INVARIANT" help:"Hold the val or target to our choices in these invariants only."`
 	invariantsFile
