@@ -29,7 +29,7 @@ type rounds struct {
 	open    bool             // Whether rounds may run.
 	closed  bool             // For good.
 	outcome protocol.Outcome // Of the last poll of the last round.
-	inHand  protocol.Fence   // The loop's latest lease.
+	inHand  protocol.Fence   // What the loop's latest poll has won.
 }
 
 // round is what a round leaves to do once it is durable.
@@ -42,6 +42,7 @@ type round struct {
 func (r *rounds) poll(ctx context.Context, worker protocol.Poll) (protocol.Polled, error) {
 	r.mu.Lock()
 	open := r.open
+	r.inHand = protocol.Fence{} // This poll may win a job, which a round would pass if the last one's report opened them meanwhile.
 	r.mu.Unlock()
 	if open {
 		err := r.db.WriteThen(func(*store.Tx) error { return nil }, r)

@@ -100,6 +100,40 @@ func TestAJobThatFailsItsRoundIsStoredAndEndsByItself(t *testing.T) {
 	})
 }
 
+// The loop keeps polling while it holds a job. Here such a poll waits behind that job's report, and so wins the next job.
+func TestNoRoundPassesAJobThatTheLoopHasJustWon(t *testing.T) {
+	onHost(t, server.DefaultLimits(), func(t *testing.T, h *hosted) {
+		_, release := h.holdScans()
+		defer release()
+		h.enqueue("aside", verifyChain) // It holds the first worker ID, so a round looks for a free one.
+		synctest.Wait()
+		var tasks, commits atomic.Int64
+		h.before(func(sql string, readOnly bool) error {
+			switch {
+			case strings.HasPrefix(sql, "INSERT INTO brain_tasks") && tasks.Add(1) == 1:
+				return errDisk // The round fails, so the loop takes the job.
+			case tasks.Load() == 2 && sql == "COMMIT" && !readOnly && commits.Add(1) == 2:
+				time.Sleep(20 * time.Second) // The report.
+			case commits.Load() == 2 && sql == "BEGIN IMMEDIATE":
+				time.Sleep(time.Millisecond)
+			}
+			return nil
+		})
+		h.enqueue("a", addTask("a"))
+		var clients sync.WaitGroup
+		for _, id := range []string{"b", "c"} {
+			synctest.Wait()
+			clients.Go(func() { h.enqueue(id, addTask(id)) })
+		}
+		clients.Wait()
+		for i, id := range []string{"a", "b", "c"} {
+			if job := h.await(id); job.Receipt == nil || job.Receipt.Result.Generation != int64(i+1) {
+				t.Errorf("job %s has the receipt %+v", id, job.Receipt)
+			}
+		}
+	})
+}
+
 func TestRoundsKeepTheOrderAtAnyLimit(t *testing.T) {
 	limits := server.DefaultLimits()
 	limits.RoundJobs, limits.SortBatch = 2, 3
