@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"bridgecheck/impl/sqlite"
@@ -125,29 +126,42 @@ func TestEveryAcknowledgedWriteIsVisible(t *testing.T) {
 	group.Wait()
 }
 
-// The writes sleep under the lock, so that it is free only when the Group pauses.
+// awaitLock writes as SQLite's busy handler would, but in simulated time. It gives up after the timeout that the docs advise.
+func awaitLock(conn *Conn, do func(*Tx) error) error {
+	sleeps := []time.Duration{1, 2, 5, 10, 15, 20, 25, 25, 25, 50, 50, 100}
+	for try, began := 0, time.Now(); ; try++ {
+		if err := conn.Write(do); err == nil || time.Since(began) >= 5*time.Second {
+			return err
+		}
+		time.Sleep(sleeps[min(try, len(sleeps)-1)] * time.Millisecond)
+	}
+}
+
+// No simulated time passes between two batches, so the lock is free only when the Group pauses. With batches
+// of 20 or 95 ms, the short pauses keep step with a waiter's tries, which can then miss every one of them.
 func TestABusyGroupLetsAPlainWriterIn(t *testing.T) {
-	path := tempPath(t)
-	f, plain := openFile(t, path), On(rawConn(t, path))
-	must(t, plain.exec(`PRAGMA busy_timeout = 5000`)) // The usual default.
-	var stop atomic.Bool
-	var group sync.WaitGroup
-	defer group.Wait()
-	defer stop.Store(true)
-	busy := make(chan struct{})
-	started := sync.OnceFunc(func() { close(busy) })
-	for range 4 {
-		group.Go(func() {
-			for !stop.Load() {
-				if err := f.Write(func(*Tx) error { started(); time.Sleep(20 * time.Millisecond); return nil }); err != nil {
-					t.Error(err)
+	for _, batch := range []time.Duration{7 * time.Millisecond, 20 * time.Millisecond, 95 * time.Millisecond, 400 * time.Millisecond} {
+		path := tempPath(t)
+		synctest.Test(t, func(t *testing.T) {
+			f, plain := openFile(t, path), On(rawConn(t, path))
+			var stop atomic.Bool
+			var group sync.WaitGroup
+			defer group.Wait()
+			defer stop.Store(true)
+			group.Go(func() {
+				for !stop.Load() {
+					if err := f.Write(func(*Tx) error { time.Sleep(batch); return nil }); err != nil {
+						t.Error(err)
+					}
 				}
+			})
+			time.Sleep(time.Millisecond / 2) // From here on, the two never wake at the same instant.
+			for i := range 5 {
+				if err := awaitLock(plain, add(fmt.Sprint(i))); err != nil {
+					t.Fatalf("write %d, beside batches of %v: %v", i, batch, err)
+				}
+				time.Sleep(time.Duration(110+7*i) * time.Millisecond) // The Group takes the lock back.
 			}
 		})
-	}
-	<-busy
-	for i := range 5 {
-		must(t, plain.Write(add(fmt.Sprint(i))))
-		time.Sleep(30 * time.Millisecond) // Let the Group take the lock back.
 	}
 }

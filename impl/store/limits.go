@@ -12,6 +12,7 @@ type Limits struct {
 	// Batches that follow each other without a gap would starve it. So a Group that has kept the lock for most of a
 	// turn pauses. The pause of Alone outlasts any waiter's sleep. Once another process has been seen to write, the
 	// short and frequent pauses of Shared serve it sooner, until it has not been seen for RememberOthers.
+	// A waiter can miss every short pause, so RememberOthers and a turn of Alone must together fit in its busy timeout.
 	Alone, Shared  Turn
 	RememberOthers time.Duration
 }
@@ -25,6 +26,6 @@ func DefaultLimits() Limits {
 		Batch: 128, Readers: 16, Busy: busyTimeout,
 		Alone:          Turn{2 * time.Second, 110 * time.Millisecond},
 		Shared:         Turn{15 * time.Millisecond, 5 * time.Millisecond},
-		RememberOthers: 3 * time.Second,
+		RememberOthers: 2 * time.Second,
 	}
 }
