@@ -73,21 +73,33 @@ func (jobCmd) Help() string {
 }
 
 func (c jobCmd) Run(g *globals) error {
-	bounded, err := c.bounded(g, c.Wait)
+	job, err := c.read(g)
+	if refusal, ok := errors.AsType[*protocol.Refusal](err); ok && refusal.Outcome == protocol.Missing {
+		return &client.UnknownError{JobID: c.ID, Err: err}
+	}
 	if err != nil {
 		return err
 	}
-	for {
-		job, err := bounded.Job(g.ctx, c.ID, wire.MaxWaitSeconds*time.Second)
-		if refusal, ok := errors.AsType[*protocol.Refusal](err); ok && refusal.Outcome == protocol.Missing {
-			return &client.UnknownError{JobID: c.ID, Err: err}
-		}
+	_, err = client.Settle(job)
+	return show(g, job, err)
+}
+
+func (c jobCmd) read(g *globals) (job protocol.JobView, err error) {
+	if c.Wait == 0 { // Nobody has asked for a bound, and a server that is starting or far away can take more than a second.
+		transport, err := c.transport(g)
 		if err != nil {
-			return err
+			return job, err
 		}
-		if wire.Terminal(job.State) || bounded.sleep(g.ctx, 100*time.Millisecond) != nil {
-			_, err = client.Settle(job)
-			return show(g, job, err)
+		return transport.Job(g.ctx, c.ID, 0)
+	}
+	bounded, err := c.bounded(g, c.Wait)
+	if err != nil {
+		return job, err
+	}
+	for {
+		job, err = bounded.Job(g.ctx, c.ID, wire.MaxWaitSeconds*time.Second)
+		if err != nil || wire.Terminal(job.State) || bounded.sleep(g.ctx, 100*time.Millisecond) != nil {
+			return job, err
 		}
 	}
 }

@@ -2,6 +2,9 @@ package main
 
 import (
 	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -79,6 +82,20 @@ func TestTheTokenFileIsOnlyForThisMachine(t *testing.T) {
 	}
 	if _, err := (address{"https://bridge.invalid"}).transport(g); err == nil {
 		t.Error("the token would go to another machine")
+	}
+}
+
+// A slower machine only makes the reply later still.
+func TestReadingAJobWithoutWaitOutlastsASlowServer(t *testing.T) {
+	t.Setenv("BRIDGE_TOKEN", "secret")
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		time.Sleep(1200 * time.Millisecond)
+		_, _ = io.WriteString(w, `{"id":"a","state":"COMPLETE","receipt":{"job_id":"a"}}`)
+	}))
+	defer slow.Close()
+	g := &globals{ctx: t.Context(), stdout: io.Discard, stderr: io.Discard}
+	if err := (jobCmd{address: address{slow.URL}, ID: "a"}).Run(g); err != nil {
+		t.Error(err)
 	}
 }
 
