@@ -46,8 +46,8 @@ const (
 
 var (
 	// token matches what can hide a semicolon or a comment, the semicolon itself, and any other word or sign.
-	token  = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?(\*/|$)|'[^']*'|"[^"]*"|` + "`[^`]*`" + `|\[[^\]]*\]|\w+|\S`)
-	header = regexp.MustCompile(`(?i)^--\s*(never|stays|finally|sometimes)\s+(\S[^:]*?)\s*:\s*(.*?)\s*$`)
+	token  = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?(\*/|$)|'[^']*'|"[^"]*"|` + "`[^`]*`" + `|\[[^\]]*\]?|\w+|\S`)
+	header = regexp.MustCompile(`(?i)^--[\s\pZ]*(never|stays|finally|sometimes)[\s\pZ]+(\S[^:]*?)\s*:\s*(.*?)\s*$`)
 	// A name becomes part of a file's name, and a word on a command line.
 	name = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
 )
@@ -85,6 +85,8 @@ func parse(path, text string) (list []Invariant, err error) {
 				return nil, err
 			}
 			list, open = append(list, next), true
+		case strings.HasPrefix(word, "/*") && !strings.HasSuffix(word[2:], "*/"):
+			return nil, fmt.Errorf("%s:%d: this comment is not closed, and would hide the rest of the file", path, line)
 		case strings.HasPrefix(word, "--"), strings.HasPrefix(word, "/*"):
 		case word == ";":
 			open = false

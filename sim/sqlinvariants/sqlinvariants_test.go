@@ -27,12 +27,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for name, text := range map[string]string{
 		"clean": clean, "BOM": "\ufeff" + clean, "UTF-16": utf16,
-		"CRLF":          strings.ReplaceAll(clean, "\n", "\r\n"),
-		"no semicolons": strings.ReplaceAll(clean, ";\n", "\n"),
-		"a title":       "-- Our rules: it's all here.\n\n/* Version 2; draft */\n" + clean,
-		"capitals":      strings.NewReplacer("-- never a:", "--NEVER a :", "-- stays", "  --\tStays").Replace(clean),
-		"one left out":  clean + "/*\n-- never old: Gone.\nSELECT 1;\n*/",
-		"a remark":      strings.Replace(clean, "Kept.\n", "Kept.\n-- never mind the order: it is free\n", 1),
+		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
+		"no semicolons":   strings.ReplaceAll(clean, ";\n", "\n"),
+		"a title":         "-- Our rules: it's all here.\n\n/* Version 2; draft */\n" + clean,
+		"capitals":        strings.NewReplacer("-- never a:", "--NEVER a :", "-- stays", "  --\tStays").Replace(clean),
+		"no-break spaces": strings.Replace(clean, "-- stays b", "--\u00a0stays\u00a0b", 1),
+		"one left out":    clean + "/*\n-- never old: Gone.\nSELECT 1;\n*/",
+		"a remark":        strings.Replace(clean, "Kept.\n", "Kept.\n-- never mind the order: it is free\n", 1),
 	} {
 		got, err := read(t, text)
 		for i := range got {
@@ -60,16 +61,19 @@ func open(t *testing.T) *sqlite.Conn {
 func TestABadFileIsRefusedWithItsLineAndName(t *testing.T) {
 	const first, endless = "-- never a: A.\nSELECT n FROM t;\n", "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT count(*) FROM c"
 	for text, want := range map[string]string{
-		"":                                        "my.sql: there is no invariant",
-		"Our rules\n" + first:                     `my.sql:1: "Our" starts a statement that belongs to no invariant`,
-		first + "-- nevr b: B.\nSELECT 1;":        `my.sql:4: "SELECT" starts a statement that belongs to no invariant`,
-		first + "-- stays A: B.\nSELECT 1;":       "my.sql:3: invariant A: the name is used already, at my.sql:1",
-		first + "-- never ../b: B.\nSELECT 1;":    "my.sql:3: invariant ../b: a name is one word",
-		"-- never b: B.\n" + first:                "my.sql:1: invariant b: no query follows it",
-		first + "-- never b: B.\nSELECT m FROM t": "my.sql:3: invariant b: no such column: m",
-		first + "-- never b: B.\nDELETE FROM t":   "my.sql:3: invariant b: not authorized: the statement must be a query that only reads",
-		first + "-- finally b: B.\n" + endless:    "my.sql:3: invariant b: the statement does not end",
-		strings.Repeat(" ", maxBytes+1):           "my.sql: a file of invariants may have 1 MiB",
+		"":                                                        "my.sql: there is no invariant",
+		"Our rules\n" + first:                                     `my.sql:1: "Our" starts a statement that belongs to no invariant`,
+		first + "-- nevr b: B.\nSELECT 1;":                        `my.sql:4: "SELECT" starts a statement that belongs to no invariant`,
+		first + "-- stays A: B.\nSELECT 1;":                       "my.sql:3: invariant A: the name is used already, at my.sql:1",
+		first + "-- never ../b: B.\nSELECT 1;":                    "my.sql:3: invariant ../b: a name is one word",
+		"-- never b: B.\n" + first:                                "my.sql:1: invariant b: no query follows it",
+		first + "-- never b: B.\nSELECT m FROM t":                 "my.sql:3: invariant b: no such column: m",
+		first + "-- never b: B.\nDELETE FROM t":                   "my.sql:3: invariant b: not authorized: the statement must be a query that only reads",
+		first + "-- finally b: B.\n" + endless:                    "my.sql:3: invariant b: the statement does not end",
+		first + "/* Old.\n-- never b: B.\nSELECT 1":               "my.sql:3: this comment is not closed",
+		first + "-- never b: B.\nSELECT n FROM t WHERE \"m\" = 1": `my.sql:3: invariant b: no such column: "m"`,
+		"-- never b: B.\n" + strings.Repeat("[", maxBytes/2):      "my.sql:1: invariant b: unrecognized token",
+		strings.Repeat(" ", maxBytes+1):                           "my.sql: a file of invariants may have 1 MiB",
 	} {
 		invariants, err := read(t, text)
 		if err == nil {

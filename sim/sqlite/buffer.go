@@ -81,9 +81,14 @@ func schemaVersion(file []byte) []byte { return file[min(40, len(file)):min(44, 
 
 // Confine takes from the connection what could damage its own file or reach another: writing to the schema or to raw pages, and ATTACH.
 func (c *Conn) Confine() error {
+	sqlite3.Xsqlite3_limit(c.tls, c.db, sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+	return c.Check(c.setOption(sqlite3.SQLITE_DBCONFIG_DEFENSIVE, true))
+}
+
+// setOption returns SQLite's result code, which is an error only for an option that it does not know.
+func (c *Conn) setOption(option int32, on bool) int32 {
 	const argumentBytes = 16
 	args := c.tls.Alloc(argumentBytes)
 	defer c.tls.Free(argumentBytes)
-	sqlite3.Xsqlite3_limit(c.tls, c.db, sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-	return c.Check(sqlite3.Xsqlite3_db_config(c.tls, c.db, sqlite3.SQLITE_DBCONFIG_DEFENSIVE, libc.VaList(args, int32(1), uintptr(0))))
+	return sqlite3.Xsqlite3_db_config(c.tls, c.db, option, libc.VaList(args, libc.Bool32(on), uintptr(0)))
 }

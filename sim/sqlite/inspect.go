@@ -49,6 +49,11 @@ func (c *Conn) Inspect(q Query) (Rows, error) {
 	m.Now = func() time.Time { return q.Now }
 	c.inspector.rules.Steps = inspection.Steps + q.ExtraSteps
 	c.inspector.Begin()
+	if c.inspector.prepared[q.SQL] == nil {
+		// By default SQLite takes a misspelt "column" for a string, and the query would find nothing, for ever.
+		c.setOption(sqlite3.SQLITE_DBCONFIG_DQS_DML, false)
+		defer c.setOption(sqlite3.SQLITE_DBCONFIG_DQS_DML, true)
+	}
 	result, err := c.inspector.Run(Statement{SQL: q.SQL, MaxRows: q.MaxRows}, true)
 	if err != nil {
 		return Rows{}, err
