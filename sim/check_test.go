@@ -2,7 +2,10 @@ package sim_test
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -80,5 +83,19 @@ func TestRecordListsOnlyTheLawsThatRan(t *testing.T) {
 		if len(ran) != c.want || len(run.Failures) > 0 || len(run.Problems) > 0 {
 			t.Errorf("%s: %d laws, want %d; failures %v, problems %v", name, len(ran), c.want, run.Failures, run.Problems)
 		}
+	}
+}
+
+func TestASlowQueryIsNoHangOfTheSubject(t *testing.T) {
+	t.Parallel()
+	const minutesLong = `-- never slow: It is quick only while there is no job.
+		WITH RECURSIVE n(i) AS (SELECT 1 FROM brain_bridge_jobs UNION ALL SELECT length(hex(zeroblob(100000 + i % 2))) FROM n) SELECT i FROM n WHERE i < 0`
+	subject := sim.Subject{Invariants: filepath.Join(t.TempDir(), "slow.sql")}
+	if err := os.WriteFile(subject.Invariants, []byte(minutesLong), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	run := sim.Check(t.Context(), sim.Options{Subject: subject, Seeds: 4, First: new(uint64(1)), Jobs: 1, Out: t.TempDir()})
+	if run.Verdict != reports.Inconclusive || len(run.Problems) != 1 || !strings.Contains(run.Problems[0], "your own invariants take too long") {
+		t.Errorf("%s, with %+v and problems %q", run.Verdict, run.Failures, run.Problems)
 	}
 }

@@ -40,6 +40,8 @@ func (s *Simulation) CheckLaws(seed uint64, mode engine.Mode, record *reports.Ru
 		}
 		if unjudged.Mode.Trace = true; holds(result.Shrunk) {
 			record.Problems = append(record.Problems, fmt.Sprintf("fault of the harness: the failure of %s does not happen again", law.ID))
+		} else if unjudged.Failure.Invariant == engine.NotJudged {
+			record.Problems = append(record.Problems, unjudged.Failure.Message)
 		} else {
 			outcome := unjudged.Outcome
 			outcome.Steps, outcome.Failure.Invariant = slices.Clone(outcome.Steps), law.ID

@@ -2,6 +2,7 @@ package bridge_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -155,5 +156,21 @@ func TestTheRunAfterOneWithoutHeartbeatsIsChecked(t *testing.T) {
 	w.Record(&second)
 	if diff := cmp.Diff(first, second); w.Failure != nil || first.Steps == 0 || diff != "" {
 		t.Errorf("failure %v, %d steps: %s", w.Failure, first.Steps, diff)
+	}
+}
+
+func TestServingALongQueueIsNoHang(t *testing.T) {
+	var text strings.Builder
+	for i := range 1700 { // Their polls, executions and results are more calls than a step may make without progress.
+		fmt.Fprintf(&text, "c enqueue j%d status\n", i)
+	}
+	subject, err := lockstep.NewBridge()
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := bridge.New(subject, properties.Selection{Strict: true, Only: []string{properties.NoCrash}})
+	defer w.Close()
+	if w.Start(bridgetest.Steps(t, text.String()+"c submit status => ok")); w.Failure != nil {
+		t.Error(w.Failure.Message)
 	}
 }

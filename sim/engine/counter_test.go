@@ -21,12 +21,15 @@ func init() {
 
 // counterSuite says what is wrong with the subject. The zero value is sound.
 type counterSuite struct {
-	Racy      bool   // It reads and writes in two transactions.
-	ReadFirst int    // It makes this many harmless transactions first.
-	DiesAt    int    // It kills its process when the counter gets here.
-	HangsAt   int    // It hangs when the counter gets here,
-	HangsOnce string // but only until this file exists, if one is named.
-	Leaks     bool   // It loses the hundredth addition of its process.
+	Racy       bool   // It reads and writes in two transactions.
+	ReadFirst  int    // It makes this many harmless transactions first.
+	DiesAt     int    // It kills its process when the counter gets here.
+	HangsAt    int    // It hangs when the counter gets here,
+	HangsOnce  string // but only until this file exists, if one is named.
+	Leaks      bool   // It loses the hundredth addition of its process.
+	Misreports bool   // It gives a wrong reply to the third addition, where the generator expects one.
+
+	HarnessPanics string // The harness itself panics, in a "step" or in the "generator".
 }
 
 type add struct{}
@@ -57,13 +60,25 @@ type counter struct {
 
 func (c *counter) Generate(seed uint64, mode engine.Mode) engine.Outcome {
 	c.Play(nil, mode)
+	if c.Misreports {
+		for _, actor := range []string{"a", "follower", "follower"} {
+			c.Apply(scenarios.Step{Actor: actor, Action: &add{}, Expect: []string{"ok"}})
+		}
+	}
 	dice := schedule.Seed(seed)
 	s := schedule.New(dice, c.Run, c, schedule.Rates{Pauses: 4, Rivals: 2}, 12)
 	for range 12 {
 		s.Propose(scenarios.Step{Actor: s.Idle("a", "b", "c"), Action: &add{}})
 	}
+	c.panicIn("generator")
 	c.Digest = c.Sum()
 	return c.Outcome
+}
+
+func (c *counter) panicIn(part string) {
+	if c.HarnessPanics == part {
+		scenarios.Text(nil)
+	}
 }
 
 func (c *counter) Play(steps []scenarios.Step, mode engine.Mode) engine.Outcome {
@@ -94,7 +109,13 @@ type adder struct {
 
 func (*adder) Start()                 {}
 func (*adder) Deliver(actors.Request) {}
-func (*adder) Reply() string          { return "ok" }
+
+func (a *adder) Reply() string {
+	if a.c.Misreports && a.c.value == 3 {
+		return "wrong"
+	}
+	return "ok"
+}
 
 func (a *adder) begin() bool {
 	a.PauseIfDue()
@@ -105,6 +126,10 @@ var additionsOfProcess int
 
 func (a *adder) Perform(scenarios.Action) {
 	c := a.c
+	c.panicIn("step")
+	if a.Name == "follower" && c.value == 0 {
+		c.DoesNotApply("nobody has added yet")
+	}
 	for range c.ReadFirst + 1 {
 		if !a.begin() {
 			return

@@ -119,6 +119,9 @@ func FatalityOf(err error) Fatality {
 // ErrDoesNotApply is the error of a subject that has no way to carry out a step as it is written.
 var ErrDoesNotApply = errors.New("the subject cannot do this")
 
+// DoesNotApply starts the message of a step that has no meaning in its state.
+const DoesNotApply = "the step does not apply: "
+
 // The invariants that every workload has.
 const (
 	NoCrash         = "no-crash"

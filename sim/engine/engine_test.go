@@ -134,3 +134,20 @@ func TestAFailureThatNeedsEarlierRunsSaysThatItsFileMayPass(t *testing.T) {
 		t.Errorf("problems: %q", run.Problems)
 	}
 }
+
+func TestAPanicOfTheHarnessIsNoViolation(t *testing.T) {
+	for _, part := range []string{"step", "generator"} {
+		check := search(t)
+		run := check.Run(t.Context(), counterSuite{HarnessPanics: part})
+		if run.Verdict != reports.Inconclusive || len(run.Problems) != 1 || !strings.Contains(run.Problems[0], "seed 1: fault of the harness") || !strings.Contains(run.Problems[0], "(at syntax.go:") {
+			t.Errorf("in the %s: %s, with %+v and problems %q", part, run.Verdict, run.Failures, run.Problems)
+		}
+	}
+}
+
+func TestAWrongReplyIsNotShrunkToAStepThatDoesNotApply(t *testing.T) {
+	saved := read(t, onlyFailure(t, search(t).Run(t.Context(), counterSuite{Misreports: true}), engine.ExpectedReplies).File)
+	if run := replay(t, counterSuite{}, saved); run.Verdict != reports.Pass {
+		t.Errorf("this fails on a sound subject:\n%s", saved)
+	}
+}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strings"
 
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
@@ -102,6 +103,9 @@ func (e *explainer) failsAgain(ctx context.Context, req request) *result {
 	again := answer.failed()
 	if again == nil || again.Failure.Invariant != e.best.Failure.Invariant || again.killedWorker != e.best.killedWorker || len(again.Script) == 0 {
 		return nil
+	}
+	if strings.HasPrefix(again.Failure.Message, DoesNotApply) && !strings.HasPrefix(e.best.Failure.Message, DoesNotApply) {
+		return nil // Its file would fail on a sound subject too.
 	}
 	// The steps of the ending are left out, since each replay adds them again.
 	again.Seed, again.Script = e.best.Seed, again.Script[:min(len(again.Script), len(req.Script))]

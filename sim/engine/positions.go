@@ -119,10 +119,11 @@ func (v *variants) steps(counts []int) []scenarios.Step {
 const maxCombined = 16
 
 // addNeighbours adds the counts that differ by one. Beyond a place that was not reached there is none.
-func (v *variants) addNeighbours(counts []int, taken []scenarios.Step) {
+// It stops once more are waiting than can be tried, since each is as long as the scenario.
+func (v *variants) addNeighbours(counts []int, taken []scenarios.Step, tries int) {
 	alone := len(v.positions) > maxCombined && len(v.moved(counts)) > 0
 	for i, p := range v.positions {
-		if alone && counts[i] == *p.in(v.written) {
+		if len(v.one) > tries || alone && counts[i] == *p.in(v.written) {
 			continue
 		}
 		for _, count := range []int{counts[i] + 1, counts[i] - 1} {
@@ -167,7 +168,7 @@ func (p *process) moveDisturbances(ctx context.Context, written []scenarios.Step
 		if err != nil {
 			return nil, false, err
 		}
-		v.addNeighbours(counts, taken)
+		v.addNeighbours(counts, taken, budget/len(written))
 	}
 	return nil, len(v.one) == 0, nil
 }

@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -138,16 +140,46 @@ func (p *process) ask(ctx context.Context, req request) (*response, error) {
 func (p *process) causeOfDeath() *Failure {
 	stderr := p.stderr.text.String()[deathAt(p.stderr.text.Bytes()):]
 	cause, _, _ := strings.Cut(strings.TrimSpace(stderr), "\n")
-	if cause == hangMessage {
-		return &Failure{Invariant: NoCrash, Fatality: Hung, Message: "the step hangs" + PlaceIn(p.Source, stderr)}
+	switch {
+	case cause == hangMessage:
+		return &Failure{Invariant: NoCrash, Fatality: Hung, Message: "the step hangs" + placeIn(p.Source, stderr)}
+	case cause == slowQueriesMessage:
+		return &Failure{Invariant: NotJudged, Fatality: Hung, Message: cause}
+	case strings.HasPrefix(cause, "panic: "):
+		failure := Panicked(p.Source, "the process died: "+cause, stderr)
+		failure.Fatality = Died
+		return failure
 	}
 	cause = cmp.Or(cause, "it exited or was killed, with no message")
-	return &Failure{Invariant: NoCrash, Fatality: Died, Message: "the process died: " + cause + PlaceIn(p.Source, stderr)}
+	return &Failure{Invariant: NoCrash, Fatality: Died, Message: "the process died: " + cause + placeIn(p.Source, stderr)}
 }
 
-// run is ask for work that counts. It does the work again after a hang, which on a
-// busy or suspended machine need not be the subject's, and to find the step that killed a worker.
+// run is ask for work that counts. A run that could not be judged becomes an error or, beside other results, a problem.
 func (p *process) run(ctx context.Context, req request) (*response, error) {
+	answer, err := p.askUntilSure(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	answer.Results = slices.DeleteFunc(answer.Results, func(r result) bool {
+		notJudged := r.Failure != nil && r.Failure.Invariant == NotJudged
+		if notJudged && req.Seeds.Count > 0 {
+			err = fmt.Errorf("seed %d: %s", r.Seed, r.Failure.Message)
+		} else if notJudged {
+			err = errors.New(r.Failure.Message)
+		}
+		return notJudged
+	})
+	if err != nil && (len(answer.Results) == 0 || req.Uncounted) {
+		return nil, err
+	} else if err != nil {
+		answer.Record.Problems = append(answer.Record.Problems, err.Error())
+	}
+	return answer, nil
+}
+
+// askUntilSure does the work again after a hang, which on a busy or
+// suspended machine need not be the subject's, and to find the step that killed a worker.
+func (p *process) askUntilSure(ctx context.Context, req request) (*response, error) {
 	answer, err := p.ask(ctx, req)
 	if err != nil {
 		return nil, err

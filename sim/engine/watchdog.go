@@ -1,16 +1,19 @@
 package engine
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"runtime"
-	"strings"
 	"sync/atomic"
 	"time"
 )
 
-// hangMessage starts what a worker writes before it gives up on a step.
-const hangMessage = "a step did not end"
+// What a worker writes before it gives up on a step.
+const (
+	hangMessage        = "a step did not end"
+	slowQueriesMessage = hangMessage + " in time, because the queries of your own invariants take too long"
+)
 
 // watchdog ends the process when a step takes too long.
 type watchdog struct{ steps, patience atomic.Int64 }
@@ -35,19 +38,12 @@ func (d *watchdog) watch() {
 		}
 		stalled += tick
 		if stalled > patience {
-			stack := make([]byte, 1<<16)
-			fmt.Fprintf(os.Stderr, "%s\n%s", hangMessage, stack[:runtime.Stack(stack, true)])
+			stack, message := make([]byte, 4<<20), hangMessage
+			if stack = stack[:runtime.Stack(stack, true)]; bytes.Contains(stack, []byte("\nbridgecheck/sim/sqlinvariants.")) {
+				message = slowQueriesMessage
+			}
+			fmt.Fprintf(os.Stderr, "%s\n%s", message, stack[:min(len(stack), 1<<16)])
 			os.Exit(2)
 		}
 	}
-}
-
-// PlaceIn returns the innermost place of a stack trace that lies in the folder, as words to end a message with.
-func PlaceIn(folder, stack string) string {
-	for line := range strings.Lines(stack) {
-		if _, file, found := strings.Cut(line, "/"+folder+"/"); found && line[0] == '\t' {
-			return fmt.Sprintf(" (at %s/%s)", folder, strings.Fields(file)[0])
-		}
-	}
-	return ""
 }

@@ -2,11 +2,13 @@ package explore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"bridgecheck/properties"
 	"bridgecheck/sim/bridge"
+	"bridgecheck/sim/engine"
 	"bridgecheck/sim/explore/graph"
 	"bridgecheck/sim/explore/space"
 )
@@ -34,6 +36,9 @@ func (s *search) conform(ctx context.Context, w *bridge.Simulation, states int) 
 			err = errNoMove
 		}
 		return walk.transitions, nil, err
+	}
+	if w.Failure.Invariant == engine.NotJudged {
+		return walk.transitions, nil, errors.New(w.Failure.Message)
 	}
 	failed := &counterexample{Violation: properties.Violation{Property: w.Failure.Invariant, Message: w.Failure.Message}, steps: slices.Clone(w.Steps), onCode: true}
 	w.Mode.Trace = true

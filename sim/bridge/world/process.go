@@ -38,6 +38,7 @@ type ending struct {
 	holds        string // The task that the agent was left with.
 	metOtherJobs bool   // Whether its client had to wait for any job but its own.
 	waits        int    // The fruitless waits of its client.
+	jobsAhead    int    // How many more jobs it may rightly have to serve before its own.
 }
 
 // NewProcess gives an actor its own connection to the subject.
@@ -74,7 +75,7 @@ func (w *World) Agent(actor string) *client.Agent {
 func (p *Process) Start() { p.memory, p.ending = memory{}, ending{} }
 
 func (p *Process) Perform(action scenarios.Action) {
-	p.ending = ending{}
+	p.ending = ending{jobsAhead: len(p.State().Jobs)}
 	p.last, p.err = p.World.perform(p, action)
 }
 
@@ -122,6 +123,10 @@ func (p *Process) Call(op protocol.Op) (reply protocol.Reply, err error) {
 	}
 	for range arrivals {
 		reply, err = p.Do(op)
+	}
+	if (reply.Outcome == protocol.Granted || reply.Outcome == protocol.Rejected) && p.jobsAhead > 0 {
+		p.jobsAhead--
+		p.Progressed()
 	}
 	if lost := p.Receive(); lost != nil {
 		return protocol.Reply{}, lost

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"fmt"
 	"iter"
 	"runtime/debug"
 	"strings"
@@ -46,6 +47,7 @@ type turn struct {
 	fault                                                        scenarios.Fault
 	stopped, struck                                              bool // Whether the pause and the fault took effect.
 	transactions, statements, commits, rollbacks, calls, replies int
+	earlierStatements, earlierCalls                              int // Those before its latest Progressed.
 	resumed                                                      bool
 	callsShown                                                   int
 }
@@ -74,7 +76,8 @@ func (a *Actor) perform() {
 		if cause := recover(); cause != nil {
 			_, stack, _ := strings.Cut(string(debug.Stack()), "\npanic(")
 			a.dead = true
-			a.run.Fail(engine.NoCrash, "%s panicked: %v%s", a.Step.Action.Verb(), cause, engine.PlaceIn(a.run.source, stack))
+			failure := engine.Panicked(a.run.source, fmt.Sprintf("%s panicked: %v", a.Step.Action.Verb(), cause), stack)
+			a.run.Fail(failure.Invariant, "%s", failure.Message)
 		}
 	}()
 	if scenarios.Is[*scenarios.Deliver](a.Step) {

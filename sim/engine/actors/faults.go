@@ -23,6 +23,15 @@ const (
 	maxCalls      = 5000
 )
 
+// Progressed starts those bounds and the watchdog's afresh. A process
+// calls it for each piece of work, if there are only so many and the step must get through them.
+func (a *Actor) Progressed() {
+	a.earlierStatements, a.earlierCalls = a.statements, a.calls
+	if onStep := a.run.Mode.OnStep; onStep != nil {
+		onStep(nil)
+	}
+}
+
 // strikes reports whether the step's fault is of this kind, and due at count.
 func (a *Actor) strikes(kind scenarios.FaultKind, count int) bool {
 	if a.fault.At != count || a.fault.Kind != kind {
@@ -69,7 +78,7 @@ func (a *Actor) errorIfDue(kind scenarios.FaultKind, count int) error {
 
 // Statement comes before each statement, BEGIN and COMMIT too.
 func (a *Actor) Statement() error {
-	if a.statements++; a.statements > maxStatements {
+	if a.statements++; a.statements-a.earlierStatements > maxStatements {
 		a.hang("statements")
 	}
 	if a.Halted() {
@@ -98,7 +107,7 @@ func (a *Actor) Retries() bool { return a.strikes(scenarios.Retry, a.commits) }
 
 // Send comes before each call over the network. It says how often the request arrives, or else why it does not.
 func (a *Actor) Send(request Request) (arrivals int, err error) {
-	if a.calls++; a.calls > maxCalls {
+	if a.calls++; a.calls-a.earlierCalls > maxCalls {
 		a.hang("calls")
 	}
 	switch {

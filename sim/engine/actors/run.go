@@ -167,7 +167,7 @@ func (r *Run) Fail(invariant, format string, args ...any) {
 
 // DoesNotApply ends the run at a step that has no meaning in this state.
 func (r *Run) DoesNotApply(format string, args ...any) {
-	r.Fail(engine.ExpectedReplies, "the step does not apply: "+format, args...)
+	r.Fail(engine.ExpectedReplies, engine.DoesNotApply+format, args...)
 }
 
 // Paused yields the actors that wait for a Resume.
