@@ -10,14 +10,14 @@ import (
 
 var authorityOperations = []operation{
 	{action: &Health{}, needs: protocol.HasHealth, role: "client", calls: 1, outcomes: onlyOK, moves: []move{
-		{strict: (*Generator).health, given: (*Generator).healthAfterSilence, weights: weights{leases: 2, heartbeats: 1, authority: 16, replicas: 10}},
+		{strict: (*generator).health, given: (*generator).healthAfterSilence, weights: weights{leases: 2, heartbeats: 1, authority: 16, replicas: 10}},
 	}},
 	{action: &SetWriter{}, needs: protocol.HasWriters, role: "operator", calls: 1, outcomes: okRefusedInvalid, moves: []move{operateMove}},
 	{action: &Qualify{}, needs: protocol.HasAuthority, role: "operator", calls: 1, outcomes: []protocol.Outcome{protocol.OK, protocol.Invalid}},
 	{action: &RaiseTransport{}, needs: protocol.HasAuthority, role: "operator", calls: 1, outcomes: onlyOK},
 }
 
-var operateMove = move{strict: (*Generator).operate, given: (*Generator).handOver, needs: protocol.HasWriters,
+var operateMove = move{strict: (*generator).operate, given: (*generator).handOver, needs: protocol.HasWriters,
 	weights: weights{leases: 2, inputs: 1, authority: 10, agents: 1, replicas: 4}}
 
 // Health reads the health report.
@@ -30,10 +30,10 @@ func (*Health) perform(p *world.Process) (protocol.Reply, error) {
 	return p.Call(&protocol.ReadHealth{})
 }
 
-func (g *Generator) health() { g.do(g.asClient(), &Health{}) }
+func (g *generator) health() { g.do(g.asClient(), &Health{}) }
 
 // healthAfterSilence often leaves a job waiting first, for longer than an executor may be silent. Or it has one run.
-func (g *Generator) healthAfterSilence() {
+func (g *generator) healthAfterSilence() {
 	switch g.IntN(4) {
 	case 0:
 		g.addUrgently(Command{"status"})
@@ -58,7 +58,7 @@ var toHostBridge = &SetWriter{Writer: string(protocol.HostBridge), AcceptLag: tr
 var toValNative = &SetWriter{Writer: string(protocol.ValNative), AcceptLag: true}
 
 // handOver mostly gives authority back, since little happens while the subject is not the writer.
-func (g *Generator) handOver() {
+func (g *generator) handOver() {
 	if g.w.State().Writer == protocol.ValNative && g.oneIn(2) {
 		g.do("operator", toHostBridge)
 	} else {
@@ -101,7 +101,7 @@ func (*RaiseTransport) perform(p *world.Process) (protocol.Reply, error) {
 	return p.Call(&protocol.RaiseTransport{})
 }
 
-func (g *Generator) operate() {
+func (g *generator) operate() {
 	switch g.IntN(5) {
 	case 0:
 		g.do("operator", &RaiseTransport{})

@@ -10,7 +10,7 @@ import (
 
 // This file makes up Brain commands that the state gives something to do.
 
-func (g *Generator) drawCommands() []protocol.Command {
+func (g *generator) drawCommands() []protocol.Command {
 	commands := append([]protocol.Command{
 		protocol.CmdEnsureTask, protocol.CmdEnsureTask, protocol.CmdClaim, protocol.CmdClaim, protocol.CmdClaim, protocol.CmdRegisterAgent,
 	}, some(g, protocol.CmdCommit, protocol.CmdCommit, protocol.CmdCommit, protocol.CmdRenewLease, protocol.CmdRenewLease,
@@ -34,7 +34,7 @@ func restsOnInvalid(s *protocol.State, facts protocol.Set) bool {
 }
 
 // ripe returns the run's commands for which the state has just set up an edge.
-func (g *Generator) ripe() (commands []protocol.Command) {
+func (g *generator) ripe() (commands []protocol.Command) {
 	s := g.w.State()
 	add := func(holds bool, more ...protocol.Command) {
 		for _, command := range more {
@@ -61,12 +61,12 @@ func awaited(s *protocol.State, task *protocol.Task) bool {
 	return slices.ContainsFunc(s.Tasks, func(other protocol.Task) bool { return other.DependsOn.Has(task.ID) })
 }
 
-func (g *Generator) idle(agent *protocol.Agent) bool {
+func (g *generator) idle(agent *protocol.Agent) bool {
 	return !slices.ContainsFunc(g.w.State().Tasks, func(task protocol.Task) bool { return task.Holder == agent.ID })
 }
 
 // nextCommand draws a command, and prefers one that the state gives something to do.
-func (g *Generator) nextCommand() []string {
+func (g *generator) nextCommand() []string {
 	s, command := g.w.State(), pick(g, g.commands...)
 	if ripe := g.ripe(); ripe != nil && g.oneIn(2) {
 		command = pick(g, ripe...)
@@ -104,7 +104,7 @@ func taskIsHeldUp(task *protocol.Task) bool {
 func factIsValid(fact *protocol.Fact) bool { return fact.Valid }
 
 // favoured is known, but mostly returns a row that passes, if there is one.
-func favoured[T any, P protocol.Keyed[T]](g *Generator, rows []T, passes func(*T) bool) string {
+func favoured[T any, P protocol.Keyed[T]](g *generator, rows []T, passes func(*T) bool) string {
 	if row := find(g, rows, passes); row != nil && !g.oneIn(g.careless) {
 		return P(row).Key()
 	}
@@ -112,7 +112,7 @@ func favoured[T any, P protocol.Keyed[T]](g *Generator, rows []T, passes func(*T
 }
 
 // known returns the key of some row, or now and then one that is not there.
-func known[T any, P protocol.Keyed[T]](g *Generator, rows []T) string {
+func known[T any, P protocol.Keyed[T]](g *generator, rows []T) string {
 	if row := find(g, rows, nil); row != nil && !g.oneIn(4*g.careless) {
 		return P(row).Key()
 	}
@@ -120,7 +120,7 @@ func known[T any, P protocol.Keyed[T]](g *Generator, rows []T) string {
 }
 
 // fresh returns an unused key whose order differs from that of creation, or now and then a used one.
-func fresh[T any, P protocol.Keyed[T]](g *Generator, rows []T, prefixes ...string) string {
+func fresh[T any, P protocol.Keyed[T]](g *generator, rows []T, prefixes ...string) string {
 	if len(rows) > 0 && g.oneIn(g.careless) {
 		return known[T, P](g, rows)
 	}
@@ -131,7 +131,7 @@ func fresh[T any, P protocol.Keyed[T]](g *Generator, rows []T, prefixes ...strin
 }
 
 // references returns a flag that lists one or two rows, or nothing.
-func references[T any, P protocol.Keyed[T]](g *Generator, flag string, rows []T, oneIn int) []string {
+func references[T any, P protocol.Keyed[T]](g *generator, flag string, rows []T, oneIn int) []string {
 	if len(rows) == 0 && !g.oneIn(4*g.careless) || !g.oneIn(oneIn) {
 		return nil
 	}
@@ -145,7 +145,7 @@ func references[T any, P protocol.Keyed[T]](g *Generator, flag string, rows []T,
 	return []string{flag, list + `"]`}
 }
 
-func (g *Generator) sometimes(oneIn int, flag string, values ...string) []string {
+func (g *generator) sometimes(oneIn int, flag string, values ...string) []string {
 	if !g.oneIn(oneIn) {
 		return nil
 	}
@@ -153,18 +153,18 @@ func (g *Generator) sometimes(oneIn int, flag string, values ...string) []string
 }
 
 // seconds returns the length of a task lease, now and then one just out of bounds.
-func (g *Generator) seconds() string {
+func (g *generator) seconds() string {
 	return cmp.Or(rarely(g, 3*g.careless, "0", "86401"), pick(g, "1", "60", "60", "61", "1800", "86400"))
 }
 
-func (g *Generator) workstream() string {
+func (g *generator) workstream() string {
 	if g.oneIn(10 * g.oddNames) {
 		return g.longName("w", protocol.MaxNameBytes)
 	}
 	return cmp.Or(rarely(g, g.elsewhere, "v", "v", "W"), "w")
 }
 
-func (g *Generator) command(command protocol.Command) []string {
+func (g *generator) command(command protocol.Command) []string {
 	s, name := g.w.State(), []string{command.String()}
 	text := g.text()
 	switch command {
@@ -220,7 +220,7 @@ func (g *Generator) command(command protocol.Command) []string {
 	return name
 }
 
-func (g *Generator) agentDefinition() []string {
+func (g *generator) agentDefinition() []string {
 	agents := g.w.State().Agents
 	if agent := find(g, agents, nil); agent != nil && (len(agents) > 2 || g.oneIn(g.careless)) {
 		return g.redefine(agent.ID, "--workstream", agent.Workstream, "--role", agent.Role, "--type", agent.Type, "--capabilities", agent.Capabilities.String())
@@ -237,7 +237,7 @@ func (g *Generator) agentDefinition() []string {
 }
 
 // redefine repeats a definition: as it was, or with one detail changed (B1).
-func (g *Generator) redefine(id string, flags ...string) []string {
+func (g *generator) redefine(id string, flags ...string) []string {
 	if i := 1 + 2*g.IntN(len(flags)/2); !g.oneIn(3) {
 		switch {
 		case flags[i-1] == "--agent":
@@ -253,7 +253,7 @@ func (g *Generator) redefine(id string, flags ...string) []string {
 	return append([]string{id}, flags...)
 }
 
-func (g *Generator) taskDetails() []string {
+func (g *generator) taskDetails() []string {
 	s := g.w.State()
 	return slices.Concat(
 		[]string{"--success", g.text(), "--value", pick(g, "1", "1", "1", "2", "10", "-1", "9223372036854775806", "9223372036854775807")},
@@ -264,7 +264,7 @@ func (g *Generator) taskDetails() []string {
 }
 
 // lease returns the flags of a task lease: mostly a current one, else an old or another's.
-func (g *Generator) lease() []string {
+func (g *generator) lease() []string {
 	s := g.w.State()
 	agent, id, generation := known(g, s.Agents), known(g, s.Tasks), leasePlaceholder
 	task := find(g, s.Tasks, taskIsLeased)

@@ -12,11 +12,11 @@ import (
 // The clock's steps are the engine's own, so only their moves are here.
 var clockOperations = []operation{{moves: []move{jumpMove}}}
 
-var jumpMove = move{strict: (*Generator).jump, given: (*Generator).jumpForward,
+var jumpMove = move{strict: (*generator).jump, given: (*generator).jumpForward,
 	weights: weights{ordering: 6, leases: 12, inputs: 1, tasks: 10, facts: 2, heartbeats: 12, authority: 10, agents: 5, replicas: 1}}
 
 // jump moves the clock, most often to within a second of a time at which something changes.
-func (g *Generator) jump() {
+func (g *generator) jump() {
 	s, now := g.w.State(), g.w.Time()
 	edge, edges := now+1, 0
 	consider := func(t protocol.Time, weight int) {
@@ -58,7 +58,7 @@ func (g *Generator) jump() {
 	g.schedule.Propose(scenarios.JumpBy(seconds))
 }
 
-func (g *Generator) jumpForward() {
+func (g *generator) jumpForward() {
 	seconds := pick(g, 1, 1, 1, 2, 30, protocol.QueueLeaseSeconds+1)
 	if job := find(g, g.w.State().Jobs, isLeased); job != nil && g.theme != ordering && !g.oneIn(4) {
 		seconds = int(job.ExpiresAt-g.w.Time()) + pick(g, -1, 0, 1, 1)

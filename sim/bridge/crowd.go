@@ -12,17 +12,17 @@ import (
 // This file opens a run with many rows of one kind, and then asks for them all
 // at once. A LIMIT, a batch size or a bound on depth shows in no smaller run.
 
-var crowds = [themes][]func(g *Generator, size int){
-	ordering:   {(*Generator).crowdQueue},
-	leases:     {(*Generator).crowdLeases},
-	tasks:      {(*Generator).crowdTasks, (*Generator).crowdHolders},
-	facts:      {(*Generator).crowdFacts},
-	heartbeats: {(*Generator).crowdFabric},
-	authority:  {(*Generator).crowdLeases},
+var crowds = [themes][]func(g *generator, size int){
+	ordering:   {(*generator).crowdQueue},
+	leases:     {(*generator).crowdLeases},
+	tasks:      {(*generator).crowdTasks, (*generator).crowdHolders},
+	facts:      {(*generator).crowdFacts},
+	heartbeats: {(*generator).crowdFabric},
+	authority:  {(*generator).crowdLeases},
 }
 
 // crowdSize is just past a number that a programmer might choose. The larger are rarer, as they cost more.
-func (g *Generator) crowdSize() int {
+func (g *generator) crowdSize() int {
 	for _, size := range []int{12, protocol.ListLimit + g.IntN(2), 34, 66, 130} {
 		if g.IntN(5) < 3 {
 			return size
@@ -31,7 +31,7 @@ func (g *Generator) crowdSize() int {
 	return protocol.ReceiptListLimit + g.IntN(3)
 }
 
-func (g *Generator) setUpBrain(format string, args ...any) {
+func (g *generator) setUpBrain(format string, args ...any) {
 	g.setUp("setup", &Run{strings.Fields(fmt.Sprintf(format, args...))})
 }
 
@@ -41,7 +41,7 @@ func member(i int) string { return "n" + strconv.Itoa(1000-i) }
 const plainAgent = "register-agent %s --workstream w --role r --type CHAT --capabilities []"
 
 // crowdQueue puts many jobs, most often held ones, ahead of the one that a poll must take.
-func (g *Generator) crowdQueue(size int) {
+func (g *generator) crowdQueue(size int) {
 	plainSQL := g.IntN(2) == 1
 	add := func(id, priority, command string) {
 		if job := (Job{ID: id, Priority: priority, Command: strings.Fields(command)}); plainSQL {
@@ -61,7 +61,7 @@ func (g *Generator) crowdQueue(size int) {
 
 // crowdQueueSoundly puts a storm of admission jobs between two others, which a selector that reads only some rows will miss.
 // To drain it would take as long as fifty other runs, and show nothing new.
-func (g *Generator) crowdQueueSoundly() {
+func (g *generator) crowdQueueSoundly() {
 	add := func(id, priority string, command protocol.Command) {
 		g.setUp("setup", &Enqueue{Job{ID: id, Priority: priority, Command: g.soundCommand(command, "a")}})
 	}
@@ -79,7 +79,7 @@ func (g *Generator) crowdQueueSoundly() {
 }
 
 // crowdLeases ends many leases at once.
-func (g *Generator) crowdLeases(size int) {
+func (g *generator) crowdLeases(size int) {
 	for i := range max(size, g.crowdSize()) { // Each is only one operation.
 		g.setUp("setup", &Insert{Job: Job{ID: member(i), Command: Command{"status"}}, State: string(protocol.Leased), Owner: member(i), Expires: "+1"})
 	}
@@ -91,7 +91,7 @@ func (g *Generator) crowdLeases(size int) {
 }
 
 // crowdTasks fills the lists of status, with tasks that a claim must pass over.
-func (g *Generator) crowdTasks(size int) {
+func (g *generator) crowdTasks(size int) {
 	g.setUpBrain(plainAgent, "n")
 	g.setUpBrain("ensure-task t --workstream w --success x --value 0")
 	kind := g.IntN(3)
@@ -107,7 +107,7 @@ func (g *Generator) crowdTasks(size int) {
 }
 
 // crowdHolders lets many task leases expire together.
-func (g *Generator) crowdHolders(size int) {
+func (g *generator) crowdHolders(size int) {
 	for i := range min(size, 66) { // Each takes twelve operations.
 		g.setUpBrain(plainAgent, member(i))
 		g.setUpBrain("ensure-task t%s --workstream w --success x --value 1", member(i))
@@ -118,7 +118,7 @@ func (g *Generator) crowdHolders(size int) {
 }
 
 // crowdFacts invalidates the root of a long chain or a wide fan, of facts or of the tasks that they guard.
-func (g *Generator) crowdFacts(size int) {
+func (g *generator) crowdFacts(size int) {
 	g.setUpBrain("add-claim %s --agent a --statement x", member(0))
 	kind := g.IntN(3)
 	for i := range size {
@@ -133,7 +133,7 @@ func (g *Generator) crowdFacts(size int) {
 }
 
 // crowdFabric fills one list of the fabric state.
-func (g *Generator) crowdFabric(size int) {
+func (g *generator) crowdFabric(size int) {
 	registering := g.oneIn(2)
 	for i := range max(size, protocol.ListLimit+g.IntN(2)) {
 		if registering {

@@ -11,13 +11,13 @@ import (
 
 var enqueueOperations = []operation{{action: &Enqueue{}, role: "client", calls: 1, outcomes: okRefusedInvalid, moves: []move{
 	enqueueMove,
-	{strict: (*Generator).enqueuePair, given: (*Generator).enqueueSoundPair, weights: weights{ordering: 8, leases: 1}},
-	{strict: (*Generator).enqueueOdd, given: (*Generator).enqueueUnsound, weights: weights{ordering: 3, leases: 1, inputs: 24, authority: 2}},
-	{strict: (*Generator).enqueueCommand, needs: protocol.HasBrain,
+	{strict: (*generator).enqueuePair, given: (*generator).enqueueSoundPair, weights: weights{ordering: 8, leases: 1}},
+	{strict: (*generator).enqueueOdd, given: (*generator).enqueueUnsound, weights: weights{ordering: 3, leases: 1, inputs: 24, authority: 2}},
+	{strict: (*generator).enqueueCommand, needs: protocol.HasBrain,
 		weights: weights{leases: 3, inputs: 2, tasks: 6, facts: 2, heartbeats: 1, authority: 1, agents: 2}},
 }}}
 
-var enqueueMove = move{strict: (*Generator).enqueue, given: (*Generator).enqueueSound,
+var enqueueMove = move{strict: (*generator).enqueue, given: (*generator).enqueueSound,
 	weights: weights{ordering: 24, leases: 16, inputs: 2, tasks: 2, heartbeats: 1, authority: 8, agents: 1, replicas: 5}}
 
 // Enqueue adds a job through the API.
@@ -37,7 +37,7 @@ func (e *Enqueue) Simpler() (simpler []scenarios.Action) {
 }
 
 // enqueue adds a job that matters for where it stands in the queue, more than for what it does.
-func (g *Generator) enqueue() {
+func (g *generator) enqueue() {
 	command := pick(g, g.fillers...)
 	args := Command{command.String()}
 	switch agent := pick(g, "a", "a", "b", "A"); command {
@@ -61,7 +61,7 @@ func (g *Generator) enqueue() {
 	g.add(job)
 }
 
-func (g *Generator) enqueueSound() {
+func (g *generator) enqueueSound() {
 	command := pick(g, g.fillers...)
 	if !protocol.FirstQualified.Has(command) {
 		command = protocol.CmdRenewLease
@@ -70,7 +70,7 @@ func (g *Generator) enqueueSound() {
 }
 
 // claimant spells a claim's agent in each way that the pairing of a claim with its registration (S4) tells apart.
-func (g *Generator) claimant(agent string) []string {
+func (g *generator) claimant(agent string) []string {
 	if !g.oneIn(3) {
 		return pick(g, []string{"--agent", agent}, []string{"--agent=" + agent})
 	}
@@ -78,23 +78,23 @@ func (g *Generator) claimant(agent string) []string {
 		[]string{"--agent", agent + "a"}, []string{"--agents=" + agent}, []string{agent}, []string{"--agent"}, []string{"--agent="})
 }
 
-func (g *Generator) enqueuePair() {
+func (g *generator) enqueuePair() {
 	agent := pick(g, "a", "b")
 	g.addInEitherOrder(g.draftJob(Command{"register-agent", agent}), g.draftJob(append(Command{"claim"}, g.claimant(agent)...)))
 }
 
-func (g *Generator) enqueueSoundPair() {
+func (g *generator) enqueueSoundPair() {
 	agent := pick(g, "a", "b")
 	g.addInEitherOrder(g.draftSoundJob(protocol.CmdRegisterAgent, agent), g.draftSoundJob(protocol.CmdClaim, agent))
 }
 
-func (g *Generator) addInEitherOrder(pair ...*draft) {
+func (g *generator) addInEitherOrder(pair ...*draft) {
 	first := g.IntN(2)
 	g.add(pair[first])
 	g.add(pair[1-first])
 }
 
-func (g *Generator) enqueueCommand() { g.add(g.draftJob(g.nextCommand())) }
+func (g *generator) enqueueCommand() { g.add(g.draftJob(g.nextCommand())) }
 
 // The kinds of odd job.
 const (
@@ -106,7 +106,7 @@ const (
 )
 
 // enqueueOdd adds a job that lies on one side or the other of a rule of dispatch.
-func (g *Generator) enqueueOdd() {
+func (g *generator) enqueueOdd() {
 	job, kind := g.draftJob(nil), g.oddKind
 	if g.oneIn(4) {
 		kind = g.IntN(oddKinds)
@@ -137,7 +137,7 @@ func (g *Generator) enqueueOdd() {
 }
 
 // enqueueUnsound adds a job that the given rules, in so many words, refuse.
-func (g *Generator) enqueueUnsound() {
+func (g *generator) enqueueUnsound() {
 	job := g.draftSoundJob(pick(g, protocol.CmdStatus, protocol.CmdCommit, protocol.CmdRecoverStale), "a")
 	staleRenewal := "renew-lease --agent a --task t --lease-generation 1 --lease-seconds 60"
 	if g.w.Offer.Unspelled.Has(protocol.CmdRenewLease) {
@@ -162,7 +162,7 @@ func (g *Generator) enqueueUnsound() {
 }
 
 // draftSoundJob gives it an ID that sorts the same under any collation, though not in the order of insertion.
-func (g *Generator) draftSoundJob(command protocol.Command, agent string) *draft {
+func (g *generator) draftSoundJob(command protocol.Command, agent string) *draft {
 	g.jobs++
 	return &draft{client: g.asClient(), Insert: Insert{Job: Job{
 		ID:       fmt.Sprintf("%s%03d", pick(g, "a", "k", "z"), g.jobs),

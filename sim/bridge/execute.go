@@ -6,7 +6,7 @@ import (
 )
 
 var executeOperations = []operation{{action: &Execute{}, needs: protocol.HasBrain, role: "worker", calls: 1, outcomes: okOrRefused, moves: []move{{
-	strict:  (*Generator).execute,
+	strict:  (*generator).execute,
 	weights: weights{ordering: 3, leases: 14, inputs: 2, tasks: 4, facts: 1, heartbeats: 1, authority: 4, agents: 1, replicas: 1},
 }}}}
 
@@ -19,7 +19,7 @@ func (e *Execute) perform(p *world.Process) (protocol.Reply, error) {
 	return p.Call(&protocol.Execute{Fence: e.fence(p)})
 }
 
-func (g *Generator) execute() {
+func (g *generator) execute() {
 	if p := g.anyLease(); p != nil {
 		g.present(p, &Execute{p.Lease})
 	} else {

@@ -10,9 +10,9 @@ import (
 	"bridgecheck/sim/engine/shrink"
 )
 
-// Generator makes the steps of one run. It chooses each in view of the
+// generator makes the steps of one run. It chooses each in view of the
 // state that the last one left, so that most steps land on an edge.
-type Generator struct {
+type generator struct {
 	schedule.Dice
 	swarm
 	w        *world.World
@@ -20,17 +20,17 @@ type Generator struct {
 	jobs     int // Counts the job IDs used.
 }
 
-// NewGenerator draws a configuration and a scheduler, and takes the configuration's opening steps. The run must be new.
-func (s *Simulation) NewGenerator(dice schedule.Dice) *Generator {
-	g := &Generator{Dice: dice, w: s.World}
+// newGenerator draws a configuration and a scheduler, and takes the configuration's opening steps. The run must be new.
+func (s *Simulation) newGenerator(dice schedule.Dice) *generator {
+	g := &generator{Dice: dice, w: s.World}
 	g.schedule = schedule.New(dice, s.Run, advice{g}, g.drawSwarm(), g.length)
 	g.schedule.SplitCalls = g.has(protocol.HasRemoteSQL)
 	g.open()
 	return g
 }
 
-// Next makes one move, which is usually one step.
-func (g *Generator) Next() {
+// next makes one move, which is usually one step.
+func (g *generator) next() {
 	if g.w.Failure != nil {
 		return
 	}
@@ -44,10 +44,10 @@ func (g *Generator) Next() {
 }
 
 // has reports whether the subject has all the abilities.
-func (g *Generator) has(abilities protocol.Abilities) bool { return g.w.Offer.Has(abilities) }
+func (g *generator) has(abilities protocol.Abilities) bool { return g.w.Offer.Has(abilities) }
 
 // form returns the form of a move that suits the subject, or nil.
-func (g *Generator) form(m move, needs protocol.Abilities) func(*Generator) {
+func (g *generator) form(m move, needs protocol.Abilities) func(*generator) {
 	switch {
 	case !g.has(needs | m.needs):
 		return nil
@@ -58,7 +58,7 @@ func (g *Generator) form(m move, needs protocol.Abilities) func(*Generator) {
 }
 
 // makeOne makes one of the moves that suit the subject.
-func (g *Generator) makeOne(moves ...move) {
+func (g *generator) makeOne(moves ...move) {
 	moves = slices.DeleteFunc(slices.Clone(moves), func(m move) bool { return g.form(m, 0) == nil })
 	if len(moves) > 1 {
 		moves[0] = pick(g, moves...)
@@ -67,21 +67,21 @@ func (g *Generator) makeOne(moves ...move) {
 }
 
 // do takes a step once the scheduler gets to its actor.
-func (g *Generator) do(actor string, a scenarios.Action) {
+func (g *generator) do(actor string, a scenarios.Action) {
 	g.schedule.Propose(scenarios.Step{Actor: actor, Action: a})
 }
 
 // setUp takes a step at once, with no pause or fault.
-func (g *Generator) setUp(actor string, a scenarios.Action) {
+func (g *generator) setUp(actor string, a scenarios.Action) {
 	g.w.Apply(scenarios.Step{Actor: actor, Action: a})
 }
 
-func (g *Generator) asClient() string { return g.schedule.Idle("c1", "c2") }
-func (g *Generator) asPoller() string { return g.schedule.Idle("p1", "p2", "p3") }
-func (g *Generator) asRunner() string { return g.schedule.Idle("r1", "r2") }
+func (g *generator) asClient() string { return g.schedule.Idle("c1", "c2") }
+func (g *generator) asPoller() string { return g.schedule.Idle("p1", "p2", "p3") }
+func (g *generator) asRunner() string { return g.schedule.Idle("r1", "r2") }
 
 // advice is what the scheduler asks of the generator.
-type advice struct{ *Generator }
+type advice struct{ *generator }
 
 func (advice) Calls(a scenarios.Action) int { return operationOf(a).calls }
 
@@ -108,7 +108,7 @@ func (g advice) Interfere(paused scenarios.Step) {
 	case n == 3 && waitsForJob:
 		g.timeOut()
 	case n < 5 && waitsForJob:
-		g.do("rival", &Run{pick(g.Generator, g.command(protocol.CmdEnsureTask), g.nextCommand())})
+		g.do("rival", &Run{pick(g.generator, g.command(protocol.CmdEnsureTask), g.nextCommand())})
 	case n < 5 && scenarios.Is[*Beat](g.w.Find(paused.Actor).Step) && !g.w.Strict:
 		ending := *underWay.(*Beat)
 		ending.State = string(protocol.Ended)
@@ -120,12 +120,12 @@ func (g advice) Interfere(paused scenarios.Step) {
 	}
 }
 
-func (g *Generator) oneIn(n int) bool { return schedule.OneIn(g.Dice, n) }
+func (g *generator) oneIn(n int) bool { return schedule.OneIn(g.Dice, n) }
 
-func pick[T any](g *Generator, choices ...T) T { return schedule.Pick(g.Dice, choices...) }
+func pick[T any](g *generator, choices ...T) T { return schedule.Pick(g.Dice, choices...) }
 
 // rarely returns one of the choices once in n calls, and otherwise the zero value.
-func rarely[T any](g *Generator, n int, choices ...T) (choice T) {
+func rarely[T any](g *generator, n int, choices ...T) (choice T) {
 	if g.oneIn(n) {
 		return pick(g, choices...)
 	}
@@ -133,7 +133,7 @@ func rarely[T any](g *Generator, n int, choices ...T) (choice T) {
 }
 
 // some returns a random part of the items, never empty.
-func some[T any](g *Generator, items ...T) (part []T) {
+func some[T any](g *generator, items ...T) (part []T) {
 	for _, item := range items {
 		if !g.oneIn(3) {
 			part = append(part, item)
@@ -146,7 +146,7 @@ func some[T any](g *Generator, items ...T) (part []T) {
 }
 
 // find returns a random row that passes, or nil.
-func find[T any](g *Generator, rows []T, passes func(*T) bool) (found *T) {
+func find[T any](g *generator, rows []T, passes func(*T) bool) (found *T) {
 	n := 0
 	for i := range rows {
 		if passes == nil || passes(&rows[i]) {

@@ -13,11 +13,11 @@ import (
 
 var heartbeatOperations = []operation{
 	{action: &Beat{}, needs: protocol.HasHeartbeats, role: "client", calls: 1, outcomes: okRefusedInvalid, moves: []move{
-		{strict: (*Generator).beat, given: (*Generator).beatPlainly, weights: weights{leases: 2, tasks: 4, heartbeats: 24, authority: 1}},
+		{strict: (*generator).beat, given: (*generator).beatPlainly, weights: weights{leases: 2, tasks: 4, heartbeats: 24, authority: 1}},
 	}},
 	{action: &SQLBeat{}, needs: protocol.HasHeartbeats | protocol.HasBrain, role: "sql", calls: 1, outcomes: okRefusedMissing},
 	{action: &Fabric{}, needs: protocol.HasFabric, role: "client", calls: 1, outcomes: onlyOK, moves: []move{
-		{strict: (*Generator).fabric, given: (*Generator).fabric, weights: weights{tasks: 1, facts: 1, heartbeats: 12}},
+		{strict: (*generator).fabric, given: (*generator).fabric, weights: weights{tasks: 1, facts: 1, heartbeats: 12}},
 	}},
 }
 
@@ -76,7 +76,7 @@ func (b *SQLBeat) perform(p *world.Process) (protocol.Reply, error) {
 	return p.Call(&protocol.WriteBeat{Beat: b.op(), ExpiresAt: spellTime(p.Time(), or(b.Expires, "+300"), b.Spelling), Clause: cmp.Or(b.Clause, protocol.Upsert)})
 }
 
-func (g *Generator) beat() {
+func (g *generator) beat() {
 	actor, s := g.schedule.Idle("h1", "h2"), g.w.State()
 	b := &SQLBeat{Beat: Beat{Instance: pick(g, "i1", "i1", "i1", "i2", "i2", "i3", "w1", "I1"), Agent: pick(g, "", "", "", "b", "b", "z", "A")}}
 	if row := protocol.Find(s.Heartbeats, b.Instance); !g.oneIn(g.careless) && row != nil {
@@ -113,7 +113,7 @@ func (g *Generator) beat() {
 }
 
 // beatPlainly is the beat of a registered agent, most often one that holds a task, for an instance that is only ever its own.
-func (g *Generator) beatPlainly() {
+func (g *generator) beatPlainly() {
 	s, agent := g.w.State(), "a"
 	if task := find(g, s.Tasks, taskIsLeased); task != nil && !g.oneIn(3) {
 		agent = task.Holder
@@ -139,7 +139,7 @@ func (*Fabric) perform(p *world.Process) (protocol.Reply, error) {
 	return p.Call(&protocol.ReadFabric{})
 }
 
-func (g *Generator) fabric() { g.do(g.asClient(), &Fabric{}) }
+func (g *generator) fabric() { g.do(g.asClient(), &Fabric{}) }
 
 // playWithoutHeartbeats checks that heartbeats carry no authority (H3). It plays
 // the run that has just ended again without them, and fails if any other reply differs.

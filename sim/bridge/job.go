@@ -81,7 +81,7 @@ type draft struct {
 	client string // Empty for plain SQL. Otherwise only Job counts.
 }
 
-func (g *Generator) draftJob(command Command) *draft {
+func (g *generator) draftJob(command Command) *draft {
 	d := &draft{client: g.asClient()}
 	d.Job = Job{ID: g.newID(), Command: command, Priority: pick(g, g.priorities...), Timeout: rarely(g, 4, 1, 2, protocol.MaxTimeoutSeconds)}
 	if g.oneIn(g.plain) {
@@ -90,7 +90,7 @@ func (g *Generator) draftJob(command Command) *draft {
 	return d
 }
 
-func (g *Generator) add(d *draft) {
+func (g *generator) add(d *draft) {
 	if g.has(protocol.HasRemoteSQL) {
 		if !utf8.ValidString(d.Payload) { // JSON cannot carry it to the program.
 			d.Payload = "{bad"
@@ -107,7 +107,7 @@ func (g *Generator) add(d *draft) {
 }
 
 // newID returns an ID whose order has nothing to do with the order of insertion.
-func (g *Generator) newID() string {
+func (g *generator) newID() string {
 	g.jobs++
 	if g.oneIn(20 * g.oddNames) {
 		return g.longName(strconv.Itoa(g.jobs), protocol.MaxJobIDBytes)
@@ -120,12 +120,12 @@ func (g *Generator) newID() string {
 	return g.orOdd(pick(g, "a", "b", "k", "z", "Z", "é")) + strconv.Itoa(g.jobs)
 }
 
-func (g *Generator) exists(id string) bool { return protocol.Find(g.w.State().Jobs, id) != nil }
+func (g *generator) exists(id string) bool { return protocol.Find(g.w.State().Jobs, id) != nil }
 
 func isLeased(job *protocol.Job) bool { return job.State == protocol.Leased }
 
 // anyJob returns the ID of a job, an open one more often than not.
-func (g *Generator) anyJob() string {
+func (g *generator) anyJob() string {
 	jobs := g.w.State().Jobs
 	job := find(g, jobs, func(job *protocol.Job) bool { return !model.Terminal(job.State) })
 	if job == nil || g.oneIn(3) {

@@ -46,7 +46,7 @@ type presentation struct {
 }
 
 // anyLease is mostly a current lease, and else an old or altered one. It returns nil if there is none.
-func (g *Generator) anyLease() *presentation {
+func (g *generator) anyLease() *presentation {
 	jobs := g.w.State().Jobs
 	job := find(g, jobs, isLeased)
 	if g.oneIn(g.careless) {
@@ -63,7 +63,7 @@ func (g *Generator) anyLease() *presentation {
 }
 
 // wrongLease returns the job's lease with one part altered.
-func (g *Generator) wrongLease(job *protocol.Job) Lease {
+func (g *generator) wrongLease(job *protocol.Job) Lease {
 	l := Lease{Job: job.ID}
 	switch off := pick(g, -1, 1); g.IntN(8) {
 	case 0:
@@ -88,7 +88,7 @@ func (g *Generator) wrongLease(job *protocol.Job) Lease {
 }
 
 // present takes a step that presents the lease. One for a job that does not exist must say that it expects a refusal.
-func (g *Generator) present(p *presentation, a action) {
+func (g *generator) present(p *presentation, a action) {
 	step := scenarios.Step{Actor: p.actor, Action: a}
 	if p.Job == neverAdded {
 		step.Expect = []string{string(protocol.Refused)}
@@ -97,7 +97,7 @@ func (g *Generator) present(p *presentation, a action) {
 }
 
 // tryFences presents one lease in several wrong ways. Each is refused, so the lease lasts for the next.
-func (g *Generator) tryFences() {
+func (g *generator) tryFences() {
 	job := find(g, g.w.State().Jobs, isLeased)
 	if job == nil {
 		g.poll()

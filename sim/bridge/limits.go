@@ -27,7 +27,7 @@ func (l *SetLimits) perform(p *world.Process) (reply protocol.Reply, err error) 
 }
 
 // drawLimits gives most runs small limits, and the others those of production.
-func (g *Generator) drawLimits() {
+func (g *generator) drawLimits() {
 	if !g.has(protocol.HasClient) {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 
 // oddName returns a key that LIKE, NOCASE, trimming, a prefix test or a numeric
 // column would confuse with one of the rows, or that needs quoting somewhere.
-func oddName[T any, P protocol.Keyed[T]](g *Generator, rows []T) string {
+func oddName[T any, P protocol.Keyed[T]](g *generator, rows []T) string {
 	if g.oneIn(8) {
 		return g.longName(pick(g, "a", "z"), protocol.MaxNameBytes)
 	}
@@ -23,12 +23,12 @@ func oddName[T any, P protocol.Keyed[T]](g *Generator, rows []T) string {
 }
 
 // oddText returns text that a careless quoting, in JSON, in SQL or by Go's own rules, would not give back as it was.
-func (g *Generator) oddText() string {
+func (g *generator) oddText() string {
 	return pick(g, "a\nb", `"\<é>'`, "a\x00b", "\a\v", "\x1b[0m", "\x7f", "\u2028", "\U000e0001", "\ufffd", "%s%d", `\u0041`, "?1")
 }
 
 // orOdd now and then returns odd text in place of the usual.
-func (g *Generator) orOdd(usual string) string {
+func (g *generator) orOdd(usual string) string {
 	if g.oneIn(2 * g.oddNames) {
 		return g.oddText()
 	}
@@ -36,7 +36,7 @@ func (g *Generator) orOdd(usual string) string {
 }
 
 // text returns the value of a TEXT flag.
-func (g *Generator) text() string {
+func (g *generator) text() string {
 	if g.oneIn(g.oddNames) {
 		return pick(g, "X", " x ", "a=b", "a=b", "--agent", "1.0", g.oddText(), g.oddText(), strings.Repeat("long ", pick(g, 60, 1000)))
 	}
@@ -78,13 +78,13 @@ var oddPaths = []string{
 }
 
 // typo drops, adds or replaces one character, to reach what no list has thought of.
-func (g *Generator) typo(text string) string {
+func (g *generator) typo(text string) string {
 	at := g.IntN(len(text))
 	return text[:at] + pick(g, "", " ", "\t", ",", ".", "-", "+", "0", "e", "E", `"`, `\`, "[", "]", "}", ":", "\u00a0") + text[at+g.IntN(2):]
 }
 
 // oddValue lies on one side or the other of the syntax of B1.
-func (g *Generator) oddValue(flag, value string) string {
+func (g *generator) oddValue(flag, value string) string {
 	switch {
 	case g.oneIn(4):
 	case strings.HasSuffix(flag, "seconds"):
@@ -98,7 +98,7 @@ func (g *Generator) oddValue(flag, value string) string {
 }
 
 // respell shuffles the flags, and joins some to their values. That must change nothing (B1).
-func (g *Generator) respell(args []string) []string {
+func (g *generator) respell(args []string) []string {
 	first := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--") })
 	if first < 0 {
 		return args
@@ -118,7 +118,7 @@ func (g *Generator) respell(args []string) []string {
 }
 
 // misspell changes how a command is written. That may or may not make it wrong.
-func (g *Generator) misspell(args []string) []string {
+func (g *generator) misspell(args []string) []string {
 	var flags []int
 	for i, arg := range args[:len(args)-1] {
 		if len(arg) > 2 && arg[:2] == "--" {

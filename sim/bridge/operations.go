@@ -35,7 +35,7 @@ type operation struct {
 type move struct {
 	// strict is for a subject that is held to our choices. given tries nothing
 	// on which the given rules are silent, and is nil if that leaves nothing to try.
-	strict, given func(*Generator)
+	strict, given func(*generator)
 	needs         protocol.Abilities // Beyond those of its operation.
 	weights       weights
 }

@@ -12,11 +12,11 @@ import (
 
 var plainSQLOperations = []operation{
 	{action: &Insert{}, role: "sql", calls: 1, outcomes: okOrRefused, moves: []move{
-		{strict: (*Generator).insertOdd, given: (*Generator).insertAgain, weights: weights{ordering: 1, leases: 1, inputs: 10}},
-		{strict: (*Generator).leaseByHand, given: (*Generator).duplicateLease, weights: weights{ordering: 2, leases: 4, inputs: 1, authority: 3}},
+		{strict: (*generator).insertOdd, given: (*generator).insertAgain, weights: weights{ordering: 1, leases: 1, inputs: 10}},
+		{strict: (*generator).leaseByHand, given: (*generator).duplicateLease, weights: weights{ordering: 2, leases: 4, inputs: 1, authority: 3}},
 	}},
 	{action: &Update{}, role: "sql", calls: 1, outcomes: okRefusedMissing, moves: []move{
-		{strict: (*Generator).edit, weights: weights{ordering: 4, leases: 3, inputs: 8}},
+		{strict: (*generator).edit, weights: weights{ordering: 4, leases: 3, inputs: 8}},
 	}},
 	{action: &Delete{}, role: "sql", calls: 1, outcomes: []protocol.Outcome{protocol.Refused, protocol.Missing}},
 }
@@ -63,7 +63,7 @@ func (i *Insert) Simpler() (simpler []scenarios.Action) {
 }
 
 // insertOdd tries a row that the table may have to refuse (Q2, Q4).
-func (g *Generator) insertOdd() {
+func (g *generator) insertOdd() {
 	job := g.draftJob(Command{pick(g, "status", "commit")})
 	if job.client == "" || g.oneIn(2) {
 		job.client, job.Clause = "", protocol.Clause(rarely(g, 2, insertClauses...))
@@ -86,7 +86,7 @@ func (g *Generator) insertOdd() {
 }
 
 // insertAgain tries an ID that is used.
-func (g *Generator) insertAgain() {
+func (g *generator) insertAgain() {
 	if used := find(g, g.w.State().Jobs, nil); used != nil {
 		job := g.draftSoundJob(protocol.CmdVerifyChain, "")
 		job.ID = used.ID
@@ -95,7 +95,7 @@ func (g *Generator) insertAgain() {
 }
 
 // leaseByHand inserts a LEASED row, most often for a worker that already has one.
-func (g *Generator) leaseByHand() {
+func (g *generator) leaseByHand() {
 	job := g.draftJob(Command{pick(g, g.fillers...).String()})
 	if job.Command[0] == "register-agent" {
 		job.Command = append(job.Command, "a")
@@ -109,7 +109,7 @@ func (g *Generator) leaseByHand() {
 }
 
 // duplicateLease hands one worker's lease to another that has one. Both rows are then as the subject itself writes them.
-func (g *Generator) duplicateLease() {
+func (g *generator) duplicateLease() {
 	jobs := g.w.State().Jobs
 	kept := find(g, jobs, isLeased)
 	if moved := find(g, jobs, func(job *protocol.Job) bool { return isLeased(job) && job.Owner != kept.Owner }); moved != nil {
@@ -122,7 +122,7 @@ func (g *Generator) duplicateLease() {
 }
 
 // abandonTwoLeases ends two ticks as soon as each has a job, makes both leases one worker's, and has that worker ask for more.
-func (g *Generator) abandonTwoLeases() {
+func (g *generator) abandonTwoLeases() {
 	leases := func() []protocol.Job {
 		return slices.DeleteFunc(slices.Clone(g.w.State().Jobs), func(job protocol.Job) bool { return !isLeased(&job) })
 	}
@@ -168,7 +168,7 @@ func (u *Update) perform(p *world.Process) (protocol.Reply, error) {
 	return p.Call(&protocol.Edit{ID: u.ID, Column: u.Column, Value: protocol.Text(value)})
 }
 
-func (g *Generator) edit() {
+func (g *generator) edit() {
 	u := &Update{ID: g.anyJob()}
 	switch n := g.IntN(16); {
 	case n < 3:

@@ -11,7 +11,7 @@ var pollOperations = []operation{{action: &Poll{}, needs: protocol.HasPoll, role
 	protocol.NotWriter, protocol.Conflict, protocol.Busy, protocol.Empty, protocol.Rejected, protocol.Granted, protocol.Invalid,
 }}}
 
-var pollMove = move{strict: (*Generator).poll, given: (*Generator).pollPlainly, needs: protocol.HasPoll,
+var pollMove = move{strict: (*generator).poll, given: (*generator).pollPlainly, needs: protocol.HasPoll,
 	weights: weights{ordering: 20, leases: 20, inputs: 6, tasks: 3, heartbeats: 1, authority: 14, agents: 1, replicas: 5}}
 
 // Poll asks for a lease. The default writer is the current one.
@@ -38,10 +38,10 @@ func (a *Poll) Defines(kind *shrink.Kind) string {
 	return ""
 }
 
-func (g *Generator) poll() { g.do(g.asPoller(), new(g.anyPoll())) }
+func (g *generator) poll() { g.do(g.asPoller(), new(g.anyPoll())) }
 
 // pollPlainly always polls as val_native, since no other writer need be in the subject.
-func (g *Generator) pollPlainly() {
+func (g *generator) pollPlainly() {
 	poll := &Poll{Worker: pick(g, g.workers...)}
 	if g.has(protocol.HasWriters) {
 		poll.Writer = string(protocol.ValNative)
@@ -49,7 +49,7 @@ func (g *Generator) pollPlainly() {
 	g.do(g.asPoller(), poll)
 }
 
-func (g *Generator) anyPoll() Poll {
+func (g *generator) anyPoll() Poll {
 	a := Poll{Worker: pick(g, g.workers...)}
 	if g.instances {
 		a.Instance = g.orOdd(pick(g, "", "i1", "i2"))

@@ -8,7 +8,7 @@ import (
 
 var readOperations = []operation{{
 	action: &Read{}, role: "client", calls: 1, outcomes: []protocol.Outcome{protocol.OK, protocol.Missing},
-	moves: []move{{strict: (*Generator).read, needs: protocol.HasClient, weights: weights{leases: 2, inputs: 2, tasks: 1, authority: 1}}},
+	moves: []move{{strict: (*generator).read, needs: protocol.HasClient, weights: weights{leases: 2, inputs: 2, tasks: 1, authority: 1}}},
 }}
 
 // Read reads a job and its receipt through the API, or with the public SELECT.
@@ -21,4 +21,4 @@ func (r *Read) perform(p *world.Process) (protocol.Reply, error) {
 	return p.Call(&protocol.ReadJob{ID: r.ID})
 }
 
-func (g *Generator) read() { g.do(g.asClient(), &Read{g.anyJob()}) }
+func (g *generator) read() { g.do(g.asClient(), &Read{g.anyJob()}) }

@@ -8,10 +8,10 @@ import (
 
 var replicaOperations = []operation{
 	{action: &Replicate{}, needs: protocol.HasReplicas, role: "operator", calls: 1, outcomes: okOrRefused, moves: []move{
-		{strict: (*Generator).replicate, weights: weights{authority: 1, replicas: 16}},
+		{strict: (*generator).replicate, weights: weights{authority: 1, replicas: 16}},
 	}},
 	{action: &Restore{}, needs: protocol.HasReplicas, role: "operator", outcomes: onlyOK, moves: []move{
-		{strict: (*Generator).restoreUnderClient, needs: protocol.HasClient, weights: weights{replicas: 2}},
+		{strict: (*generator).restoreUnderClient, needs: protocol.HasClient, weights: weights{replicas: 2}},
 	}},
 }
 
@@ -39,7 +39,7 @@ func (r *Replicate) perform(p *world.Process) (protocol.Reply, error) {
 	return p.Do(&protocol.VerifyReplica{Replica: replica, Damage: r.Damage})
 }
 
-func (g *Generator) replicate() {
+func (g *generator) replicate() {
 	r := &Replicate{Name: g.orOdd(pick(g, "r1", "r2"))}
 	if g.w.HasReplica() && g.oneIn(3) {
 		g.do("restorer", &Restore{})
@@ -72,7 +72,7 @@ func (*Restore) perform(p *world.Process) (protocol.Reply, error) {
 }
 
 // restoreUnderClient restores a copy that was made while a client was waiting for its job.
-func (g *Generator) restoreUnderClient() {
+func (g *generator) restoreUnderClient() {
 	if g.waitingClient(4) != "" {
 		g.setUp("restorer", &Replicate{Name: "r1"})
 		g.do("restorer", &Restore{})

@@ -11,10 +11,10 @@ import (
 
 var resultOperations = []operation{{action: &Result{}, needs: protocol.HasPoll, role: "worker", calls: 1, outcomes: okRefusedInvalid, moves: []move{
 	resultMove,
-	{strict: (*Generator).tryFences, needs: protocol.HasBrain, weights: weights{leases: 3, authority: 1, replicas: 1}},
+	{strict: (*generator).tryFences, needs: protocol.HasBrain, weights: weights{leases: 3, authority: 1, replicas: 1}},
 }}}
 
-var resultMove = move{strict: (*Generator).report, given: (*Generator).reportPlainly, needs: protocol.HasPoll,
+var resultMove = move{strict: (*generator).report, given: (*generator).reportPlainly, needs: protocol.HasPoll,
 	weights: weights{ordering: 10, leases: 14, inputs: 4, tasks: 3, facts: 1, heartbeats: 1, authority: 4, agents: 1, replicas: 2}}
 
 // Result ends a leased job. By default it reports the job's receipt, as an executor must (L6).
@@ -50,7 +50,7 @@ func (r *Result) perform(p *world.Process) (protocol.Reply, error) {
 	return p.Call(op)
 }
 
-func (g *Generator) report() {
+func (g *generator) report() {
 	p := g.anyLease()
 	if p == nil {
 		g.poll()
@@ -75,7 +75,7 @@ func (g *Generator) report() {
 }
 
 // timeOut takes a job, if none is leased, and reports that it timed out, whether or not it has run.
-func (g *Generator) timeOut() {
+func (g *generator) timeOut() {
 	if find(g, g.w.State().Jobs, isLeased) == nil {
 		g.poll()
 	}
@@ -85,7 +85,7 @@ func (g *Generator) timeOut() {
 }
 
 // reportPlainly presents a lease that a poll gave: mostly a current one, else an old one, or as another worker.
-func (g *Generator) reportPlainly() {
+func (g *generator) reportPlainly() {
 	old := g.oneIn(g.careless)
 	job := find(g, g.w.State().Jobs, func(job *protocol.Job) bool { return (old || isLeased(job)) && g.w.WasLeased(job.ID) })
 	if job == nil {

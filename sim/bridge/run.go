@@ -11,9 +11,9 @@ import (
 )
 
 var runOperations = []operation{{action: &Run{}, needs: protocol.HasExecution, role: "client", calls: 6, moves: []move{
-	{strict: (*Generator).run, weights: weights{leases: 1, tasks: 40, facts: 50, heartbeats: 6, authority: 4, agents: 5, replicas: 10}},
-	{given: (*Generator).runSoundly, needs: protocol.HasTasks, weights: weights{leases: 2, tasks: 40, heartbeats: 10, authority: 4}},
-	{strict: (*Generator).runMisspelt, weights: weights{inputs: 10, tasks: 2, facts: 1}},
+	{strict: (*generator).run, weights: weights{leases: 1, tasks: 40, facts: 50, heartbeats: 6, authority: 4, agents: 5, replicas: 10}},
+	{given: (*generator).runSoundly, needs: protocol.HasTasks, weights: weights{leases: 2, tasks: 40, heartbeats: 10, authority: 4}},
+	{strict: (*generator).runMisspelt, weights: weights{inputs: 10, tasks: 2, facts: 1}},
 }}}
 
 // Run takes one command through the queue, and serves whatever ranks ahead of it.
@@ -79,11 +79,11 @@ func (r *Run) Simpler() (simpler []scenarios.Action) {
 	return simpler
 }
 
-func (g *Generator) run() { g.do(g.asRunner(), &Run{g.nextCommand()}) }
+func (g *generator) run() { g.do(g.asRunner(), &Run{g.nextCommand()}) }
 
-func (g *Generator) runSoundly() { g.do(g.asRunner(), &Run{g.nextSoundCommand()}) }
+func (g *generator) runSoundly() { g.do(g.asRunner(), &Run{g.nextSoundCommand()}) }
 
-func (g *Generator) runMisspelt() {
+func (g *generator) runMisspelt() {
 	args := g.nextCommand()
 	if g.oneIn(2) {
 		last := protocol.LastCommand

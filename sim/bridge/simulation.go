@@ -64,9 +64,9 @@ const withoutHeartbeatsEvery = 5
 func (s *Simulation) Generate(seed uint64, mode engine.Mode) engine.Outcome {
 	s.Mode = mode
 	s.Reset()
-	g := s.NewGenerator(schedule.Seed(seed))
+	g := s.newGenerator(schedule.Seed(seed))
 	for range g.length {
-		g.Next()
+		g.next()
 	}
 	if !g.undrained {
 		s.Drain()

@@ -12,7 +12,7 @@ import (
 var sizePlaceholder = regexp.MustCompile(`\{bytes:(\d{1,7})\}`)
 
 // longName returns a name that is at a limit when its step runs, or one byte past it.
-func (g *Generator) longName(prefix string, limit int) string {
+func (g *generator) longName(prefix string, limit int) string {
 	return prefix + "{bytes:" + strconv.Itoa(limit+g.IntN(2)) + "}"
 }
 

@@ -13,7 +13,7 @@ import (
 // values are plain, since those rules do not say how far "valid" looks into the flags. The subject spells them its own way.
 
 // soundCommand returns the sample of a command, for this agent. If the subject's flags for it are not known, it returns a status.
-func (g *Generator) soundCommand(command protocol.Command, agent string) Command {
+func (g *generator) soundCommand(command protocol.Command, agent string) Command {
 	if g.w.Offer.Unspelled.Has(command) {
 		command = protocol.CmdStatus
 	}
@@ -50,7 +50,7 @@ func definition(task string) Command {
 func taskIsFree(task *protocol.Task) bool { return task.State == protocol.TaskFree }
 
 // nextSoundCommand prefers a command that the state gives something to do.
-func (g *Generator) nextSoundCommand() Command {
+func (g *generator) nextSoundCommand() Command {
 	s := g.w.State()
 	if !g.has(protocol.HasTasks) || g.theme == ordering {
 		return g.soundCommand(pick(g, protocol.CmdRegisterAgent, protocol.CmdCommit, protocol.CmdStatus), pick(g, "a", "b"))
@@ -73,7 +73,7 @@ func (g *Generator) nextSoundCommand() Command {
 	return definition(fmt.Sprint(pick(g, "t", "t", "t", "u"), len(s.Tasks)+1))
 }
 
-func (g *Generator) anyClaim() Command {
+func (g *generator) anyClaim() Command {
 	agent := pick(g, "a", "b", "c")
 	if known := find(g, g.w.State().Agents, nil); known != nil && !g.oneIn(6) {
 		agent = known.ID
@@ -83,7 +83,7 @@ func (g *Generator) anyClaim() Command {
 
 // useLease renews or commits the task: mostly with its lease and generation, and else with one thing wrong.
 // No number falls below 1, which a subject might take for bad syntax.
-func (g *Generator) useLease(task *protocol.Task) Command {
+func (g *generator) useLease(task *protocol.Task) Command {
 	agent, lease, generation := task.Holder, leasePlaceholder, generationPlaceholder
 	workstream := protocol.Find(g.w.State().Workstreams, task.Workstream)
 	switch wrong := g.IntN(3 + g.careless/2); {
@@ -112,7 +112,7 @@ func (g *Generator) useLease(task *protocol.Task) Command {
 }
 
 // rivalOf returns a command that competes with this one, or that has to wait for it.
-func (g *Generator) rivalOf(command Command) Command {
+func (g *generator) rivalOf(command Command) Command {
 	switch model.CommandNamed(command[0]) {
 	case protocol.CmdRegisterAgent:
 		return g.soundCommand(protocol.CmdClaim, command[1])
@@ -127,7 +127,7 @@ func (g *Generator) rivalOf(command Command) Command {
 }
 
 // openSoundly gives the Brain agents and a task, and often a holder.
-func (g *Generator) openSoundly() {
+func (g *generator) openSoundly() {
 	if !g.has(protocol.HasTick) || g.theme != tasks && g.theme != heartbeats && (g.theme == ordering || g.theme == inputs || g.oneIn(2)) {
 		return
 	}

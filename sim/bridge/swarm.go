@@ -61,11 +61,11 @@ type swarm struct {
 }
 
 type weightedMove struct {
-	make   func(*Generator)
+	make   func(*generator)
 	weight int
 }
 
-func (g *Generator) drawTheme() {
+func (g *generator) drawTheme() {
 	usual := []theme{ordering, ordering, leases, leases, inputs, inputs, tasks, tasks, facts, facts, heartbeats, authority, agents, agents}
 	if g.has(protocol.HasTick) { // Its Brain has fewer themes than ours, and as much to go wrong.
 		usual = append(usual, tasks, tasks, tasks, heartbeats, authority)
@@ -81,7 +81,7 @@ func (g *Generator) drawTheme() {
 }
 
 // drawMoves keeps the main moves of the theme. The others come and go, and a few stray in from other themes.
-func (g *Generator) drawMoves() {
+func (g *generator) drawMoves() {
 	const main = 10 // The least weight of a main move.
 	g.moves = make([]weightedMove, 0, len(operations)+main)
 	for _, op := range operations {
@@ -103,7 +103,7 @@ func (g *Generator) drawMoves() {
 }
 
 // drawSwarm draws the run's configuration, and returns the scheduler's part of it.
-func (g *Generator) drawSwarm() schedule.Rates {
+func (g *generator) drawSwarm() schedule.Rates {
 	g.drawTheme()
 	for g.totalWeight == 0 {
 		g.drawMoves()
@@ -142,7 +142,7 @@ func (g *Generator) drawSwarm() schedule.Rates {
 }
 
 // open takes the steps that a theme needs before it can get anywhere.
-func (g *Generator) open() {
+func (g *generator) open() {
 	if !g.has(protocol.HasRemoteSQL) && g.oneIn(4) { // A remote program is told the time as a number.
 		g.setUp(scenarios.Clock, &scenarios.Zone{SecondsEast: pick(g, 5*3600+1800, -8*3600, 14*3600)})
 	}

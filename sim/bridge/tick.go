@@ -12,14 +12,14 @@ import (
 var tickOperations = []operation{
 	{action: &Tick{}, needs: protocol.HasTick, role: "worker", calls: 1, outcomes: onlyOK, moves: []move{
 		tickMove,
-		{given: (*Generator).race, weights: weights{ordering: 6, leases: 12, inputs: 1, tasks: 30, heartbeats: 3, authority: 14}},
+		{given: (*generator).race, weights: weights{ordering: 6, leases: 12, inputs: 1, tasks: 30, heartbeats: 3, authority: 14}},
 	}},
 	{action: &Own{}, needs: protocol.HasOwn, role: "client", calls: 1, outcomes: okRefusedInvalid, moves: []move{
-		{given: (*Generator).own, weights: weights{ordering: 1, leases: 2, inputs: 1, tasks: 2, heartbeats: 1, authority: 2}},
+		{given: (*generator).own, weights: weights{ordering: 1, leases: 2, inputs: 1, tasks: 2, heartbeats: 1, authority: 2}},
 	}},
 }
 
-var tickMove = move{given: (*Generator).tick, needs: protocol.HasTick,
+var tickMove = move{given: (*generator).tick, needs: protocol.HasTick,
 	weights: weights{ordering: 20, leases: 20, inputs: 10, tasks: 3, heartbeats: 1, authority: 10}}
 
 // Tick calls the subject's own entry point, which leases a job, executes it and finishes it.
@@ -37,7 +37,7 @@ func (a *Tick) Defines(kind *shrink.Kind) string { return (&Poll{Worker: a.Worke
 // plainWorkers are the worker IDs of a subject that is held only to the given rules. It may run fewer.
 var plainWorkers = []string{"w1", "w2", "w3"}
 
-func (g *Generator) offeredWorkers() []string {
+func (g *generator) offeredWorkers() []string {
 	if n := g.w.Offer.Workers; n > 0 && n < len(plainWorkers) {
 		return plainWorkers[:n]
 	}
@@ -45,7 +45,7 @@ func (g *Generator) offeredWorkers() []string {
 }
 
 // tick often stops halfway, since only then is there a lease for the other steps to meet.
-func (g *Generator) tick() {
+func (g *generator) tick() {
 	step := scenarios.Step{Actor: g.asPoller(), Action: &Tick{pick(g, g.workers...)}}
 	if g.schedule.Pauses > 0 && g.oneIn(2) {
 		step.Pause = scenarios.Pause{Set: true, After: g.anyRequest()}
@@ -54,14 +54,14 @@ func (g *Generator) tick() {
 }
 
 // anyRequest counts the requests of a tick up to some place in it. Each place is as likely as any other.
-func (g *Generator) anyRequest() int { return 1 + g.IntN(max(1, g.w.Offer.TickRequests)) }
+func (g *generator) anyRequest() int { return 1 + g.IntN(max(1, g.w.Offer.TickRequests)) }
 
 // serve has a worker ask for a job, in whichever way the subject has.
-func (g *Generator) serve() { g.makeOne(pollMove, tickMove) }
+func (g *generator) serve() { g.makeOne(pollMove, tickMove) }
 
 // race stops a tick in the middle of a job, lets something happen that bears on that job, and lets the tick go on.
 // Or else it strikes the tick with a fault. Left to chance, few ticks have both a job that matters and a rival.
-func (g *Generator) race() {
+func (g *generator) race() {
 	const racer = "racer"
 	command := g.nextSoundCommand()
 	if task := find(g, g.w.State().Tasks, taskIsLeased); task != nil && task.ExpiresAt > g.w.Time()+1 && g.oneIn(3) {
@@ -87,14 +87,14 @@ func (g *Generator) race() {
 }
 
 // addUrgently adds a job that goes ahead of most others.
-func (g *Generator) addUrgently(command Command) {
+func (g *generator) addUrgently(command Command) {
 	job := g.draftSoundJob(protocol.CmdStatus, "").Job
 	job.Command, job.Priority, job.Timeout = command, "1000000000", protocol.MaxTimeoutSeconds
 	g.setUp("setup", &Enqueue{job})
 }
 
 // upset makes what a paused tick has read out of date.
-func (g *Generator) upset(underWay Command) {
+func (g *generator) upset(underWay Command) {
 	workers := g.offeredWorkers()
 	rival := &Tick{workers[len(workers)-1]}
 	if g.oneIn(5) {
@@ -130,4 +130,4 @@ func (a *Own) perform(p *world.Process) (protocol.Reply, error) {
 	return p.Call(&protocol.Own{Name: a.Name})
 }
 
-func (g *Generator) own() { g.do(g.asClient(), &Own{pick(g, g.w.Offer.Own...)}) }
+func (g *generator) own() { g.do(g.asClient(), &Own{pick(g, g.w.Offer.Own...)}) }

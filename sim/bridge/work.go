@@ -12,7 +12,7 @@ import (
 const workCalls = 3
 
 var workOperations = []operation{{action: &Work{}, needs: protocol.HasClient, role: "worker", calls: workCalls, moves: []move{
-	{strict: (*Generator).work, weights: weights{ordering: 4, leases: 5, inputs: 8, tasks: 3, facts: 1, authority: 3, agents: 8}},
+	{strict: (*generator).work, weights: weights{ordering: 4, leases: 5, inputs: 8, tasks: 3, facts: 1, authority: 3, agents: 8}},
 }}}
 
 // Work is one turn of the real executor, which polls, executes and reports.
@@ -35,7 +35,7 @@ func (w *Work) perform(p *world.Process) (reply protocol.Reply, err error) {
 
 func (w *Work) Simpler() []scenarios.Action { return []scenarios.Action{&w.Poll} }
 
-func (g *Generator) work() {
+func (g *generator) work() {
 	actor := g.asPoller()
 	g.do(actor, &Work{g.anyPoll(), g.skews[actor]})
 }
