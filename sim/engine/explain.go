@@ -41,7 +41,7 @@ func (e *explainer) explain(ctx context.Context, further seedRange) bool {
 	for i := uint64(0); i < uint64(further.Count) && ctx.Err() == nil; i++ {
 		e.stop()
 		seeds := seedRange{First: further.First + i*further.Stride, Count: 1}
-		answer, err := e.ask(ctx, request{Seeds: seeds, Uncounted: true, Journal: true, Patience: secondPatience})
+		answer, err := e.ask(ctx, request{Seeds: seeds, Uncounted: true, Journal: true})
 		if err != nil {
 			break
 		}
@@ -136,7 +136,7 @@ func (e *explainer) try(ctx context.Context, steps []scenarios.Step) []scenarios
 // confirm plays a script as replay would. If it fails, that run and its trace become e.best.
 func (e *explainer) confirm(ctx context.Context, steps script) bool {
 	e.stop()
-	again := e.failsAgain(ctx, request{Script: steps, Trace: true, Patience: secondPatience})
+	again := e.failsAgain(ctx, request{Script: steps, Trace: true})
 	if again != nil {
 		e.best = *again
 		e.traceDeath(ctx, &e.best)

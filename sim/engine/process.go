@@ -18,10 +18,9 @@ import (
 
 // This file is a worker process as its parent sees it.
 
-// An honest step takes well under a millisecond. Once a hang is known to be there, each look at it waits less.
+// An honest step takes well under a millisecond. The shrinker waits less, since what it finds is played again in full.
 const (
-	firstPatience  = 2 * time.Second
-	secondPatience = time.Second
+	usualPatience  = 2 * time.Second
 	shrinkPatience = 125 * time.Millisecond
 	// A simulation that times its subject can say more about a hang than the watchdog.
 	ownProcessPatience = 5 * time.Minute
@@ -105,7 +104,7 @@ func (p *process) ask(ctx context.Context, req request) (*response, error) {
 			return nil, err
 		}
 	}
-	req.Patience = cmp.Or(req.Patience, firstPatience)
+	req.Patience = cmp.Or(req.Patience, usualPatience)
 	if p.OwnProcess {
 		req.Patience = ownProcessPatience
 	}
@@ -189,7 +188,7 @@ func (p *process) askUntilSure(ctx context.Context, req request) (*response, err
 		return answer, nil
 	}
 	// A journal costs more than a step does, so it is kept only when there is something to find.
-	req.Journal, req.Patience = true, secondPatience
+	req.Journal = true
 	if answer, err = p.ask(ctx, req); err != nil {
 		return nil, err
 	}

@@ -86,6 +86,10 @@ func serve(in io.Reader, out io.Writer) (err error) {
 }
 
 func (w *worker) respond(req *request) error {
+	steps, err := req.Script.read(w.Grammar)
+	if err != nil {
+		return err
+	}
 	w.dog.wait(req.Patience)
 	answer := response{Record: &reports.Run{}}
 	switch {
@@ -96,11 +100,9 @@ func (w *worker) respond(req *request) error {
 			}
 		}
 	case req.Script != nil:
-		steps, err := req.Script.read(w.Grammar)
-		if err != nil {
-			return err
-		}
-		answer.add(0, w.simulation.Play(steps, w.mode(req)))
+		outcome := w.simulation.Play(steps, w.mode(req))
+		w.dog.wait(0) // The answer to a long script takes a while to write, and that is no step.
+		answer.add(0, outcome)
 		if s, can := w.simulation.(Snapshotter); can && req.Snapshot {
 			if answer.Snapshot, err = s.Snapshot(); err != nil {
 				return err
