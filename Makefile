@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 
 VERSION = $(shell git describe --tags --always)
 
-.PHONY: check test build lint explore mutants mutation torture bench dist clean
+.PHONY: check test build lint explore mutants mutation torture field bench dist clean
 
 check: ## Simulate for ten seconds. Flags go in ARGS.
 	go build -o bin/ ./cmd/bridgecheck
@@ -35,6 +35,10 @@ mutation: ## Make every small change to the decision code, and expect each to be
 
 torture: ## The long form of the tests on real processes and disks.
 	go test ./internal/torture -long -v -count=1 -timeout 15m
+
+field: ## Check other people's queues, and confirm what is found without the simulator. SHORT=1 takes a sample.
+	go build -o bin/ ./cmd/bridgecheck
+	go -C field test -v -count=1 -timeout 60m $(if $(SHORT),-short,-tags long) . ./confirm
 
 bench: ## Measure against the peers, and write out/bench.json. Needs Spin and gcc.
 	go -C internal/bench run . $(ARGS)

@@ -42,6 +42,7 @@ var moves = []move{
 	{(*generator).resume, 2, true},
 	{(*generator).pause, 2, false},
 	{(*generator).pauseDuringWait, 2, false},
+	{(*generator).outliveJob, 1, false},
 	{(*generator).fault, 2, false},
 	{(*generator).crash, 1, false},
 	{(*generator).failDisk, 1, false},
@@ -174,6 +175,25 @@ func (g *generator) pauseDuringWait() bool {
 	}
 	if g.finish() && schedule.OneIn(g.dice, 2) {
 		g.resume()
+	}
+	return true
+}
+
+// outliveJob keeps a handler running until its job has run again and ended, and a new job has begun.
+// The late result must then touch nothing, even if the old row has been cleared away and its ID used again.
+func (g *generator) outliveJob() bool {
+	if len(g.handlers) != 1 || len(g.history.Jobs) == maxJobs {
+		return false
+	}
+	succeed := scenarios.Step{Actor: handlerActor, Action: &finish{key: g.handlers[0].job.Key}}
+	for i := 0; i < 3 && len(g.handlers) == 1; i++ {
+		g.apply(scenarios.JumpBy(g.lease + 1))
+	}
+	if len(g.handlers) == 2 {
+		g.apply(succeed)
+		g.apply(scenarios.JumpBy(2 * g.lease))
+		g.enqueue()
+		g.apply(succeed)
 	}
 	return true
 }
