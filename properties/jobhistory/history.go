@@ -190,13 +190,17 @@ func (h *History) judgeChange(job *Job, before State, c Change) {
 // One that has not is a sweeper that came too early, which breaks exclusive-lease once the job runs again.
 func (h *History) checkRelease(job *Job, c Change) {
 	holder := h.holder(job, c.Now)
-	if holder == nil {
+	if !slices.ContainsFunc(job.Attempts, func(a *Attempt) bool { return a != holder && a.Process == c.Process && !a.crashed }) {
 		return
 	}
-	if slices.ContainsFunc(job.Attempts, func(a *Attempt) bool { return a != holder && a.Process == c.Process && !a.crashed }) {
+	// If this is waived, what follows from it is no second violation. So the leases that it cuts short count as ended.
+	for i := range job.claims {
+		job.claims[i].since = c.Now.Add(-h.Lease)
+	}
+	if holder != nil {
 		h.Exercised(StaleHolder)
 		message := h.describe(holder, c.Now)
-		holder.lost = true // If this is waived, what follows from it is no second violation.
+		holder.lost = true
 		h.fail(StaleHolder, "an earlier attempt on %s has made job %s %s, while %s", c.Process, job.Key, job.State, message)
 	}
 }

@@ -80,6 +80,7 @@ func TestHistories(t *testing.T) {
 		{ExclusiveLease, accepted, "a stall between claim and call", ready + "p1 commits held, +31, p2 commits held, p2 calls, p1 calls", false},
 		{ExclusiveLease, accepted, "a stall inside the claim", ready + "+20, p1 commits held since 0, p1 calls, +11, p2 commits held, p2 calls", false},
 		{ExclusiveLease, accepted, "a lease cut to whole seconds", running + "+29, p2 commits held, p2 calls", false},
+		{ExclusiveLease, accepted, "a late release before the call", running + "+31, p2 commits held, p1 fails, p1 commits ready, p2 calls, p3 commits held, p3 calls", false},
 		{ExclusiveLease, rejected, "a takeover during the lease", running + "+28, p2 commits held, p2 calls", false},
 		{ExclusiveLease, rejected, "a sweep during the lease", running + "p2 commits ready, p2 commits held, p2 calls", false},
 		{ExclusiveLease, rejected, "a call with no claim", running + "p2 calls", false},
