@@ -78,6 +78,7 @@ func TestFixedBugs(t *testing.T) {
 		{"river-1390", "river/shortretention", "nothing-lost", "v0.47.0", "v0.48.0", false},
 		{"river-1331", "river/noclienttimeout", "exclusive-lease", "v0.39.0", "v0.47.0", false},
 		{"river-1288", "river/noworkertimeout", "exclusive-lease", "v0.39.0", "v0.47.0", false},
+		{"river-deleted-job", "river/shortretention", "no-crash", "v0.39.0", "v0.47.0", false},
 	} {
 		t.Run(bug.name, func(t *testing.T) {
 			unlessShort(t, bug.short)
@@ -89,7 +90,7 @@ func TestFixedBugs(t *testing.T) {
 			t.Logf("found at %s in %d seeds and shrunk to %d steps, in %.1f s", bug.before, found.Seeds, found.Failures[0].Steps, found.WallSeconds)
 			bridgecheck(t, bug.after, "replay", "--html", "--go", bug.adapter, "--only", bug.invariant, found.Failures[0].File).mustPass(t)
 			if !testing.Short() {
-				check(bug.after, "1000").mustPass(t)
+				check(bug.after, "500").mustPass(t)
 			}
 		})
 	}

@@ -37,6 +37,9 @@ func (g *Grammar) Parse(name string, r io.Reader) (*Scenario, error) {
 	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))) {
 		p.line++
 		if err := p.read(line); err != nil {
+			if p.FoundWith != "" { // The verbs may be those of another workload.
+				err = fmt.Errorf("%w (the file was found with %s)", err, p.FoundWith)
+			}
 			return nil, fmt.Errorf("%s:%d: %w", name, p.line, err)
 		}
 	}
