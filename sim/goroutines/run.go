@@ -161,7 +161,7 @@ func (r *Run) act(taken *takenStep, act func() string) string {
 		}
 	case *scenarios.Jump:
 		if action.Seconds < 0 {
-			r.Fail(engine.ExpectedReplies, "the step does not apply: this clock drives timers, and cannot go back")
+			r.Fail(engine.ExpectedReplies, engine.DoesNotApply+"this clock drives timers, and cannot go back")
 		}
 		r.Sleep(time.Duration(action.Seconds) * time.Second)
 	default:

@@ -36,7 +36,7 @@ func skipped(format string, args ...any) string {
 
 func (s *Simulation) apply(step scenarios.Step) {
 	if kind := step.Fault.Kind; kind != "" && !slices.Contains(sqldriver.Faults, kind) {
-		s.run.Fail(engine.ExpectedReplies, "the step does not apply: a Go queue has no network, and so no !%s", kind)
+		s.run.Fail(engine.ExpectedReplies, engine.DoesNotApply+"a Go queue has no network, and so no !%s", kind)
 	}
 	s.run.Apply(step, func() string { return s.act(step) })
 	if step.Actor == scenarios.Clock {
@@ -76,7 +76,7 @@ func (s *Simulation) act(step scenarios.Step) (reply string) {
 		s.events[failedDisk]++
 		s.database.FailNext(p.Process, 1+action.more)
 	default:
-		s.run.Fail(engine.ExpectedReplies, "the step does not apply: a Go queue has no %q", action.Verb())
+		s.run.Fail(engine.ExpectedReplies, engine.DoesNotApply+"a Go queue has no %q", action.Verb())
 	}
 	return goroutines.OK
 }
