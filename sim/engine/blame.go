@@ -12,7 +12,9 @@ import (
 // That makes a record inconclusive, and is no violation. The space keeps it from being anyone's name for an invariant.
 const NotJudged = "not judged"
 
-// harnessFunction matches a function of the harness. Libraries and the shared vocabulary fail on behalf of their callers.
+// InHarness reports whether a function, named as in a stack trace, is the harness's. Libraries and the shared vocabulary are not.
+func InHarness(function string) bool { return harnessFunction.MatchString(function) }
+
 var harnessFunction = regexp.MustCompile(`^bridgecheck/((sim|properties|scenarios|reports)[./]|model\.)`)
 
 // Panicked returns the failure of a run that ended in a panic with this stack trace.
@@ -24,7 +26,7 @@ func Panicked(source, message, stack string) *Failure {
 			function = line
 		} else if strings.Contains(line, "/"+source+"/") || strings.Contains(line, "_test.go:") {
 			break
-		} else if harnessFunction.MatchString(function) {
+		} else if InHarness(function) {
 			place := strings.Fields(line[strings.LastIndexByte(line, '/')+1:])[0]
 			return &Failure{Invariant: NotJudged, Message: fmt.Sprintf("fault of the harness: %s (at %s)", message, place)}
 		}

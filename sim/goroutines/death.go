@@ -19,28 +19,31 @@ func (p *Process) die(cause any, exited bool) {
 	if exited {
 		message = fmt.Sprint("exit status ", cause)
 	}
-	if message += placeOfDeath(); p.run.Died != nil {
+	place := placeOfDeath()
+	message += fmt.Sprintf(" (at %s:%d)", place.File, place.Line)
+	switch {
+	case engine.InHarness(place.Function):
+		p.run.Fail(engine.NotJudged, "fault of the harness: %s", message)
+	case p.run.Died != nil:
 		p.run.Died(p, message)
-	} else {
+	default:
 		p.run.Fail(engine.NoCrash, "%s died: %s", p.Name, message)
 	}
 	p.Crash()
 }
 
-// placeOfDeath returns the innermost call outside the standard library, as words to end a message with.
-func placeOfDeath() string {
+// placeOfDeath returns the innermost call outside the standard library, or else the outermost.
+func placeOfDeath() runtime.Frame {
 	const ownCalls = 3 // Callers, this function and die.
 	calls := make([]uintptr, 64)
 	frames := runtime.CallersFrames(calls[:runtime.Callers(ownCalls, calls)])
-	for more := true; more; {
-		var frame runtime.Frame
-		frame, more = frames.Next()
+	for {
+		frame, more := frames.Next()
 		// The build has trimmed each path to start with its module's, or else with a folder of the standard library.
-		if root, _, _ := strings.Cut(frame.File, "/"); !slices.Contains(dyingPackages, root) {
-			return fmt.Sprintf(" (at %s:%d)", frame.File, frame.Line)
+		if root, _, _ := strings.Cut(frame.File, "/"); !more || !slices.Contains(dyingPackages, root) {
+			return frame
 		}
 	}
-	return ""
 }
 
 // dyingPackages panic or exit on behalf of their callers.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"bridgecheck/sim/engine"
 	"bridgecheck/sim/goroutines/build"
 )
 
@@ -32,6 +33,11 @@ func TestTheSeedAloneDecidesEveryOrder(t *testing.T) {
 		}
 		return strings.Split(strings.TrimSpace(string(out)), "\t\n")
 	}
+	t.Run("a panic of the harness is not the subject's", func(t *testing.T) {
+		if got, want := run("100")[0], engine.NoCrash+"\n"+engine.NotJudged; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
 	one, other := run("10", "1", "2", "1"), run("400", "2", "1", "1")
 	if one[0] != one[2] || one[0] != other[1] || one[1] != other[0] {
 		t.Fatalf("a seed ran in two ways:\n%s\n\n%s", strings.Join(one, "\n"), strings.Join(other, "\n"))

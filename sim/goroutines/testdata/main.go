@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"bridgecheck/scenarios"
 	"bridgecheck/sim/engine"
 	"bridgecheck/sim/goroutines"
 )
@@ -27,6 +28,11 @@ var (
 
 func main() {
 	var run goroutines.Run
+	if len(os.Args) == 1 { // With no seed, it prints who is blamed for a panic of its own, and for one of the harness.
+		for _, die := range []func(){func() { panic("its own") }, func() { scenarios.Text(nil) }} {
+			fmt.Println(run.Play(engine.Mode{}, func() { run.Start("p1", 1).Go(die); run.Sleep(time.Second) }).Failure.Invariant)
+		}
+	}
 	for _, arg := range os.Args[1:] {
 		seed, _ := strconv.ParseUint(arg, 10, 64)
 		seen := map[string][]any{}
