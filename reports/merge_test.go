@@ -132,6 +132,20 @@ func TestMergeTakesASearchAndPlantedBugs(t *testing.T) {
 		}
 	}
 
+	ofVal, ofEdited := whole(), whole()
+	for _, run := range []*Run{ofVal, ofEdited} {
+		run.Command, run.Subject, run.Exploration = "explore", val.Subject, &Exploration{Complete: true, Preemptions: 2}
+	}
+	ofEdited.Revision = "edited"
+	for i, c := range []struct {
+		check, search *Run
+		want          Verdict
+	}{{val, ofVal, Pass}, {val, ofEdited, Inconclusive}, {whole(), ofVal, Inconclusive}} {
+		if run := merge(t, save(t, c.check), save(t, c.search)); run.Verdict != c.want {
+			t.Errorf("the search of a val beside a check, case %d: %s, want %s: %q", i, run.Verdict, c.want, run.Problems)
+		}
+	}
+
 	search.Complete, mutants.Bugs[0].CaughtBy = false, ""
 	for dir, want := range map[string]Verdict{save(t, search): Inconclusive, save(t, mutants): Violation} {
 		if got := merge(t, save(t, whole()), dir).Verdict; got != want {

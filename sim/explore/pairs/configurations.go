@@ -20,9 +20,10 @@ type configuration struct {
 	// Whether the clock then moves to shortly before the task lease expires, so that it can pass that and no other deadline.
 	nearExpiry bool
 	jobs       []bridge.Job // Clients add up to maxJobs of these, in this order.
+	// Whether a tick also meets ticks of its own worker ID. One of those brings a newer job, so that the two choose differently.
+	singleFlight bool
 
 	brain      bool // Whether the jobs are there for their effect on the Brain, which only a tick shows.
-	sameWorker bool // Whether a tick also meets a tick of its own worker ID.
 	own        bool // Whether the subject's own operations take part.
 	authority  bool
 	health     bool
@@ -55,7 +56,7 @@ func job(id, priority, command string) bridge.Job {
 
 // In barrier and pair, the job that must wait has the higher priority, so that only the rule keeps it back.
 var configurations = []configuration{
-	{name: "leases", sameWorker: true, own: true, jobs: []bridge.Job{
+	{name: "leases", singleFlight: true, own: true, jobs: []bridge.Job{
 		job("status", "", "status"), job("verify", "", "verify-chain"), {ID: "malformed", Payload: "{bad"},
 	}},
 	{name: "barrier", needs: protocol.HasCommit, jobs: []bridge.Job{

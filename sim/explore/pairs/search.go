@@ -42,7 +42,7 @@ func (s *search) run(ctx context.Context) error {
 	var starts []start
 	for _, state := range states {
 		for _, pair := range state.pairs() {
-			starts = append(starts, start{state.path, pair})
+			starts = append(starts, start{state.beforePair(), pair})
 			s.addVerbs(pair)
 		}
 	}

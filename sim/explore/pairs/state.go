@@ -82,6 +82,14 @@ func (s *state) pairs() (pairs [][2]scenarios.Step) {
 	return pairs
 }
 
+// beforePair returns the steps that come before each pair.
+func (s *state) beforePair() []scenarios.Step {
+	if s.singleFlight {
+		return append(slices.Clone(s.path), scenarios.JumpBy(1)) // A job that arrives in the pair is then newer than the rest.
+	}
+	return s.path
+}
+
 // successors returns the runs that lead one operation further.
 func (s *state) successors() (paths [][]scenarios.Step) {
 	for _, op := range s.operations() {
@@ -103,8 +111,11 @@ func (s *state) ticks() []operation {
 		return nil
 	}
 	tick := operation{action: &bridge.Tick{Worker: firstWorker}}
-	if s.sameWorker || !s.hasSecondWorker() {
+	if s.singleFlight || !s.hasSecondWorker() {
 		tick.rivals = append(tick.rivals, tick.action)
+	}
+	if s.singleFlight {
+		tick.rivals = append(tick.rivals, &bridge.Run{Command: bridge.Command{"status"}})
 	}
 	if s.hasSecondWorker() {
 		tick.rivals = append(tick.rivals, &bridge.Tick{Worker: secondWorker})
