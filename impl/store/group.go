@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"bridgecheck/impl/sqlite"
+	"bridgecheck/model/protocol"
 )
 
 // Group is a DB on one connection that is safe for concurrent use. Writes that
@@ -192,8 +193,13 @@ func (g *Group) isolate(w *write, first bool) bool {
 	if w.err = g.conn.exec("SAVEPOINT write"); w.err != nil {
 		return false
 	}
-	if !w.run(g.conn) && g.conn.exec("ROLLBACK TO write") != nil {
-		return false
+	if !w.run(g.conn) {
+		if err := g.conn.exec("ROLLBACK TO write"); err != nil {
+			if errors.As(w.err, new(*protocol.Refusal)) { // It may rest on what a neighbour wrote, which is now lost.
+				w.err = err
+			}
+			return false
+		}
 	}
 	if err := g.conn.exec("RELEASE write"); err != nil {
 		w.err = err
