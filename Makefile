@@ -6,7 +6,7 @@ VERSION = $(shell git describe --tags --always)
 
 .PHONY: check test build lint explore mutants mutation torture field bench dist clean
 
-check: ## Simulate for ten seconds. Flags go in ARGS.
+check: ## Simulate for ten seconds in lockstep, and for ten as the whole bridge. Flags go in ARGS.
 	go build -o bin/ ./cmd/bridgecheck
 	bin/bridgecheck check $(ARGS)
 

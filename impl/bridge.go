@@ -31,6 +31,7 @@ type Bridge struct {
 	// FollowBatch is how many events a verification may read on a snapshot and then conclude at once. After
 	// more, it first follows the chain on another snapshot. No reply depends on it.
 	FollowBatch int64
+	Journal     Journal // Optional. It hears of every write but those of a replica.
 
 	within bool // Whether db is part of one transaction.
 	scans  *[protocol.LastCommand + 1]scans
@@ -100,6 +101,7 @@ func (b *Bridge) Enqueue(job protocol.Enqueue) error {
 	if math.IsNaN(float64(job.Priority)) { // Q2
 		return invalid("the priority is not a number")
 	}
+	b = b.journaled(&job, nil, nil)
 	return b.write(func(tx *store.Tx, now protocol.Time) error {
 		queue.Enqueue(tx, now, job)
 		return nil
@@ -128,6 +130,7 @@ func (b *Bridge) Poll(poll protocol.Poll) (protocol.Polled, error) {
 		return protocol.Polled{}, err
 	}
 	var polled protocol.Polled
+	b = b.journaled(&poll, &polled, nil)
 	var err error
 	for done := false; !done && err == nil; { // More than once only after a bulk insert, or the like.
 		err = b.write(func(tx *store.Tx, now protocol.Time) error {
@@ -152,6 +155,7 @@ func (b *Bridge) Execute(fence protocol.Fence) (protocol.Receipt, error) {
 	var receipt protocol.Receipt
 	var command protocol.Command
 	var scanned *brain.Verifier
+	b = b.journaled(&protocol.Execute{Fence: fence}, nil, &receipt)
 	execute := func(tx *store.Tx, now protocol.Time) error {
 		job, err := queue.CheckFence(tx, now, fence)
 		if err != nil {
@@ -198,6 +202,7 @@ func (b *Bridge) Finish(finish protocol.Finish) error {
 	case finish.State == protocol.Failed && finish.Failure.Code == "":
 		return invalid("the error of a FAILED job must have a code")
 	}
+	b = b.journaled(new(finish), nil, nil)
 	finish = limit.Report(finish)
 	return b.write(func(tx *store.Tx, now protocol.Time) error { return queue.Finish(tx, now, finish) })
 }
@@ -215,6 +220,7 @@ func (b *Bridge) Beat(beat protocol.Beat) error {
 	if err := cmp.Or(limit.Name("instance_id", beat.Instance), limit.Name("brain_agent_id", beat.Agent)); err != nil { // H1
 		return invalid("%v", err)
 	}
+	b = b.journaled(&beat, nil, nil)
 	return b.write(func(tx *store.Tx, now protocol.Time) error {
 		heartbeat.Beat(tx, now, beat)
 		return nil

@@ -43,6 +43,7 @@ func (b *Bridge) SetWriter(change protocol.SetWriter) error {
 	if err := checkWriter(change.Writer); err != nil {
 		return err
 	}
+	b = b.journaled(&change, nil, nil)
 	return b.write(func(tx *store.Tx, now protocol.Time) error {
 		if authority.Control(tx).Writer == change.Writer {
 			return nil
@@ -65,6 +66,7 @@ func (b *Bridge) Qualify(qualify protocol.Qualify) error {
 	if qualify.Evidence == "" { // A1
 		return invalid("qualifying %s needs the evidence of its independent verification", qualify.Command)
 	}
+	b = b.journaled(&qualify, nil, nil)
 	return b.write(func(tx *store.Tx, _ protocol.Time) error {
 		authority.Qualify(tx, qualify)
 		return nil
@@ -73,6 +75,7 @@ func (b *Bridge) Qualify(qualify protocol.Qualify) error {
 
 // RaiseTransport raises the transport generation by one (L3).
 func (b *Bridge) RaiseTransport() error {
+	b = b.journaled(&protocol.RaiseTransport{}, nil, nil)
 	return b.write(func(tx *store.Tx, now protocol.Time) error {
 		authority.RaiseTransport(tx, 0)
 		queue.VoidLeases(tx, now) // L3: the transport generation has risen.

@@ -10,6 +10,7 @@ import (
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
 	"bridgecheck/properties/laws"
+	"bridgecheck/properties/service"
 )
 
 var update = flag.Bool("update", false, "rewrite the tables of docs/invariants.md")
@@ -28,6 +29,10 @@ func TestPageListsEveryInvariantAndLaw(t *testing.T) {
 		for _, invariant := range properties.All(form) {
 			row(invariant.ID, invariant.Rules, invariant.Promise, invariant.Premise)
 		}
+	}
+	heading("The invariants of the whole bridge")
+	for _, invariant := range service.Invariants {
+		row(invariant.ID, invariant.Rules, invariant.Promise, invariant.Premise)
 	}
 	heading("The laws")
 	for _, law := range laws.All {

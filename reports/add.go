@@ -17,6 +17,7 @@ const (
 // parts run side by side. Add leaves other, and r's verdict, as they are.
 func (r *Run) Add(other *Run) {
 	r.Seeds += other.Seeds
+	r.FurtherSeeds = addCounts(r.FurtherSeeds, other.FurtherSeeds)
 	r.Steps += other.Steps
 	r.StepsBy.add(other.StepsBy)
 	r.WallSeconds = max(r.WallSeconds, other.WallSeconds)

@@ -33,12 +33,14 @@ type Run struct {
 	Problems   []string `json:"problems,omitempty"`
 	NotChecked []string `json:"not_checked,omitempty"` // What was left out on purpose.
 
-	Plan        *Plan   `json:"plan,omitempty"`
-	Seeds       int64   `json:"seeds"`
-	Steps       int64   `json:"steps"` // Operations checked.
-	StepsBy     Sources `json:"steps_by,omitzero"`
-	WallSeconds float64 `json:"wall_seconds"`
-	Digest      Digest  `json:"digest"`
+	Plan  *Plan `json:"plan,omitempty"`
+	Seeds int64 `json:"seeds"`
+	// FurtherSeeds counts those of each suite that was checked after the first. The plan does not cover them.
+	FurtherSeeds []Count `json:"further_seeds,omitempty"`
+	Steps        int64   `json:"steps"` // Operations checked.
+	StepsBy      Sources `json:"steps_by,omitzero"`
+	WallSeconds  float64 `json:"wall_seconds"`
+	Digest       Digest  `json:"digest"`
 
 	Rules      []Rule     `json:"rules,omitempty"` // All of the workload's, checked or not.
 	Properties []Property `json:"properties"`

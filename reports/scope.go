@@ -95,6 +95,9 @@ func (r *Run) figures() (figures []figure) {
 		}
 	}
 	add(r.Seeds, "seed", "")
+	for _, further := range r.FurtherSeeds {
+		add(further.Count, "seed", " of "+clip(further.Name, 100))
+	}
 	switch {
 	case r.Command == "audit":
 		add(r.Steps, "row", "")

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -17,6 +18,11 @@ const Extension = ".scenario"
 func (g *Grammar) Corpus() ([]*Scenario, error) { return g.readCorpus(embedded) }
 
 func (g *Grammar) readCorpus(files fs.FS) ([]*Scenario, error) {
+	return g.ReadFolder(files, "scenarios", "")
+}
+
+// ReadFolder reads the corpus of a suite that is named by these flags. Its files lie in this folder of a checkout.
+func (g *Grammar) ReadFolder(files fs.FS, folder, flags string) ([]*Scenario, error) {
 	entries, err := fs.ReadDir(files, ".")
 	if err != nil {
 		return nil, err
@@ -27,11 +33,12 @@ func (g *Grammar) readCorpus(files fs.FS) ([]*Scenario, error) {
 		if err != nil {
 			return nil, err
 		}
-		if corpus[i], err = g.Parse("scenarios/"+entry.Name(), bytes.NewReader(text)); err != nil {
+		if corpus[i], err = g.Parse(folder+"/"+entry.Name(), bytes.NewReader(text)); err != nil {
 			return nil, err
 		}
-		if corpus[i].FoundWith != "" { // It would pass on the built-in bridge, and so guard nothing.
-			return nil, fmt.Errorf("%s was found with %s, and the corpus runs on the built-in bridge with no flag", corpus[i].Name, corpus[i].FoundWith)
+		if corpus[i].FoundWith != flags { // It would pass on another subject, and so guard nothing.
+			return nil, fmt.Errorf("%s was found with %s, and the corpus runs on the built-in bridge with %s",
+				corpus[i].Name, cmp.Or(corpus[i].FoundWith, "no flag"), cmp.Or(flags, "no flag"))
 		}
 	}
 	return corpus, nil

@@ -22,6 +22,8 @@ const (
 type Grammar struct {
 	Actions []Action // One of each verb, with its defaults.
 	Rules   []string // The IDs that a rules line may name.
+	// For, if set, returns the grammar of the steps that follow a found-with line.
+	For func(foundWith string) *Grammar
 }
 
 // Parse reads a scenario. An error names the file, the line and the cause.
@@ -84,7 +86,9 @@ func (p *parser) read(line string) error {
 	case first == "rules":
 		return p.rules(words[1:])
 	case first == "found-with" && len(words) == 2:
-		p.FoundWith = words[1].text
+		if p.FoundWith = words[1].text; p.grammar.For != nil && len(p.Steps) == 0 {
+			p.grammar = p.grammar.For(p.FoundWith)
+		}
 		return nil
 	case len(p.Steps) == maxSteps:
 		return fmt.Errorf("a scenario may have %d steps at most", maxSteps)

@@ -43,14 +43,15 @@ type Options struct {
 // Check runs the suite, and returns its judged record. If ctx ends first, the
 // record says so, and is no pass.
 func Check(ctx context.Context, o Options) *reports.Run {
-	suite, err := o.suite()
+	suites, done, err := o.suites(ctx, true)
+	defer done()
 	if err != nil {
 		return unchecked("check", err)
 	}
 	return engine.Check{
 		Seeds: o.Seeds, Duration: o.Duration, First: o.First, Jobs: o.Jobs, Shard: o.Shard, Shards: o.Shards,
 		KeepGoing: o.KeepGoing, SeedsOnly: o.SeedsOnly, Out: o.Out, Progress: o.Progress, Shrinking: o.Shrinking,
-	}.Run(ctx, suite)
+	}.Run(ctx, suites...)
 }
 
 // Replay is some runs to play again: seeds, scenarios or both.
@@ -64,11 +65,16 @@ type Replay struct {
 
 // Run plays each, and returns a judged record with their traces.
 func (r Replay) Run(ctx context.Context) *reports.Run {
-	suite, err := r.suite()
+	replay, subject := engine.Replay{Seeds: r.Seeds, Scenarios: r.Scenarios, Out: r.Out, Shrinking: r.Shrinking}, r.Subject
+	if r.isBuiltIn() {
+		subject.Level, replay.Share = r.replayLevel(), r.share
+	}
+	suites, done, err := subject.suites(ctx, false)
+	defer done()
 	if err != nil {
 		return unchecked("replay", err)
 	}
-	return engine.Replay{Seeds: r.Seeds, Scenarios: r.Scenarios, Out: r.Out, Shrinking: r.Shrinking}.Run(ctx, suite)
+	return replay.Run(ctx, suites...)
 }
 
 func unchecked(command string, why error) *reports.Run {

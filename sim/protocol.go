@@ -9,6 +9,7 @@ import (
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
 	"bridgecheck/properties/laws"
+	"bridgecheck/properties/service"
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/bridge"
@@ -18,12 +19,14 @@ import (
 	"bridgecheck/sim/lockstep"
 	"bridgecheck/sim/sqlinvariants"
 	"bridgecheck/sim/target"
+	"bridgecheck/sim/whole"
 )
 
 // protocolSuite is the bridge protocol, on impl or on a target.
 type protocolSuite struct {
 	Subject
-	Own []sqlinvariants.Invariant
+	Own   []sqlinvariants.Invariant
+	Alone bool // Whether it is the built-in bridge, and no check of the whole bridge follows.
 }
 
 func (s protocolSuite) selection() properties.Selection {
@@ -72,6 +75,15 @@ func (s protocolSuite) builtIn() map[string]bool {
 	for _, law := range laws.All {
 		applies[law.ID] = s.Target == nil
 	}
+	if s.Target == nil {
+		atWholeLevel := whole.Invariants(nil)
+		for _, invariant := range service.Invariants {
+			applies[invariant.ID] = s.hasWhole()
+		}
+		for id := range applies {
+			applies[id] = applies[id] && (s.Level != Whole || properties.Has(atWholeLevel, id))
+		}
+	}
 	return applies
 }
 
@@ -82,6 +94,10 @@ func (s protocolSuite) Describe() engine.Description {
 	}
 	if s.Target == nil {
 		d.Record.Subject, d.Corpus, d.RepeatEvery = "impl", bridge.Grammar.Corpus, 61
+		if s.Alone {
+			d.Record.Scope = "not the whole bridge"
+			d.Record.NotChecked = []string{"the whole bridge (the server, group commit, the executor's loop, HTTP and saved sessions): add --level both, which needs Go"}
+		}
 		d.Unrepeatable = "look in impl for a package variable, a goroutine, the wall clock or the order of a map"
 		return d
 	}

@@ -22,6 +22,10 @@ type Subject struct {
 	Only       []string // The invariants to check. Empty means all that apply.
 	Invariants string   // A file with further invariants of your own, in SQL.
 
+	// Level is how much of the built-in bridge to check. Worker, if set, is the whole bridge's worker, compiled already.
+	Level  Level
+	Worker string
+
 	// Target is another program, to check in place of impl.
 	Target *target.Program
 	// Go is a Go queue, to check against the promises of any queue with leases. It comes from goqueue.Build.
@@ -36,6 +40,9 @@ type Subject struct {
 func (s Subject) Grammar() *scenarios.Grammar {
 	if s.Go != nil {
 		return leasequeue.Grammar
+	}
+	if s.isBuiltIn() {
+		return builtInGrammar
 	}
 	return protocolSuite{Subject: s}.Describe().Grammar
 }
@@ -95,6 +102,8 @@ func (s Subject) ownInvariants(builtIn map[string]bool) (own []sqlinvariants.Inv
 	for _, id := range s.Only {
 		if applies, exists := builtIn[id]; !exists {
 			return nil, fmt.Errorf("--only: there is no invariant %q; a check prints their names", id)
+		} else if !applies && s.isBuiltIn() {
+			return nil, fmt.Errorf("--only: %s does not apply at this level; add --level both", id)
 		} else if !applies {
 			return nil, fmt.Errorf("--only: %s does not apply to this target; a check prints the names of those that do", id)
 		}
@@ -143,7 +152,9 @@ func (s Subject) replayFlags() string {
 func (s Subject) CanReplay(scenario *scenarios.Scenario) error {
 	subject, _, own := strings.Cut(scenario.FoundWith, invariantsFlag)
 	switch {
-	case subject != "" && len(s.Flags) == 0:
+	case isWhole(subject) && !s.isBuiltIn():
+		return fmt.Errorf("%s is a run of the whole built-in bridge, and no other subject can play it", scenario.Name)
+	case !isWhole(subject) && subject != "" && len(s.Flags) == 0:
 		return fmt.Errorf("%s is the run of a target: add %s, or delete its found-with line to play it on the built-in bridge", scenario.Name, scenario.FoundWith)
 	case own && s.Invariants == "":
 		return fmt.Errorf("%s was found with invariants of your own: add %s, or delete its found-with line to play it without them", scenario.Name, scenario.FoundWith)

@@ -46,8 +46,14 @@ jobs:
       # A pull request gets the same seeds whenever its commit is checked. A night gets a billion
       # of its own, even if nothing was committed: the run number followed by nine zeros.
       SEED: ${{ github.event.pull_request.head.sha || format('{0}000000000', github.run_number) }}
-      BUDGET: ${{ github.event_name == 'pull_request' && '--seeds=20000' || '--duration=30m' }}
+      BUDGET: ${{ github.event_name == 'pull_request' && '--seeds=20000' || '--duration=15m' }}
     steps:
+      # The program compiles the whole bridge from its own copy of the source.
+      - uses: actions/setup-go@v6
+        with:
+          go-version: '1.26'
+          check-latest: true
+          cache: false
       - uses: actions/download-artifact@v8
         with:
           name: program
@@ -56,7 +62,7 @@ jobs:
       - name: Check
         run: |
           chmod +x bin/bridgecheck
-          bin/bridgecheck check "$BUDGET" --seed "$SEED" --shard "$SHARD/$SHARDS" --out "parts/shard-$SHARD" || [ $? -eq 3 ]
+          bin/bridgecheck check --level both "$BUDGET" --seed "$SEED" --shard "$SHARD/$SHARDS" --out "parts/shard-$SHARD" || [ $? -eq 3 ]
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"bridgecheck/impl/client"
+	"bridgecheck/impl/session"
 	"bridgecheck/model/protocol"
 )
 
@@ -23,11 +24,13 @@ type agentReport struct {
 	Fabric    *protocol.Fabric  `json:"fabric,omitempty"`
 }
 
-// conclude saves the session, which a failed command may have changed too, and reports it.
-func (s sessions) conclude(g *globals, agent *client.Agent, committed *protocol.Receipt, err error) error {
-	if failed := s.save(agent.Session); failed != nil {
-		err = errors.Join(err, fmt.Errorf("save the session: %w", failed))
-	}
+// sessions is the flag of the folder that carries agents from one process to the next.
+type sessions struct {
+	Sessions string `env:"BRIDGE_SESSIONS" default:".bridge-agents" placeholder:"DIR" help:"Where agents are remembered between commands (default ${default})."`
+}
+
+// report says how a command has left the agent.
+func report(g *globals, agent *client.Agent, committed *protocol.Receipt, err error) error {
 	if g.JSON {
 		return show(g, agentReport{judge(err), agent.Agent, committed, agent.Task, agent.Waiting, agent.MoreWaiting, agent.Status, agent.Fabric}, err)
 	}
@@ -77,14 +80,14 @@ func (c joinCmd) Run(g *globals) error {
 	for i, name := range c.Capability {
 		c.Capability[i] = strings.TrimSpace(name) // As in "go, markdown".
 	}
-	agent, err := bridge.Join(g.ctx, client.Identity{
+	agent, err := session.In(c.Sessions).Join(g.ctx, bridge, client.Identity{
 		Agent: c.Agent, Workstream: c.Workstream, Role: c.Role,
 		Capabilities: c.Capability, Provider: c.Provider, LeaseSeconds: c.LeaseSeconds,
 	})
 	if agent == nil {
 		return err
 	}
-	return c.conclude(g, agent, nil, err)
+	return report(g, agent.Agent, nil, err)
 }
 
 // joined is the flags of each command of an agent that has joined.
@@ -94,18 +97,8 @@ type joined struct {
 	Agent string `env:"BRIDGE_AGENT" placeholder:"ID" help:"The agent. It may be left out if only one has a session."`
 }
 
-func (j joined) resume(g *globals) (*client.Agent, error) {
-	session, err := j.load(j.Agent)
-	if err != nil {
-		return nil, err
-	}
-	bridge, err := j.checkedClient(g)
-	if err != nil {
-		return nil, err
-	}
-	agent := bridge.Resume(session)
-	agent.Save = j.save
-	return agent, nil
+func (j joined) resume(g *globals) (*session.Agent, error) {
+	return session.In(j.Sessions).Resume(j.Agent, func() (*client.Client, error) { return j.checkedClient(g) })
 }
 
 type claimCmd struct{ joined }
@@ -117,7 +110,7 @@ func (c claimCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	return c.conclude(g, agent, nil, agent.Claim(g.ctx))
+	return report(g, agent.Agent, nil, agent.Claim(g.ctx))
 }
 
 type renewCmd struct{ joined }
@@ -131,12 +124,11 @@ func (c renewCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	return c.conclude(g, agent, nil, agent.Renew(g.ctx))
+	return report(g, agent.Agent, nil, agent.Renew(g.ctx))
 }
 
 type finishCmd struct {
 	joined
-	// Naming the task keeps a repeated command from committing the next task with this one's result.
 	Task     string   `arg:"" help:"The task in hand."`
 	Result   string   `required:"" placeholder:"TEXT" help:"What was achieved."`
 	Evidence []string `sep:"none" placeholder:"FILE" help:"A file whose SHA-256 goes into the commit. Repeat for more."`
@@ -160,27 +152,9 @@ func (c finishCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	if agent.Task == nil || agent.Task.ID != c.Task {
-		return notHeld(agent.Session, c.Task)
-	}
 	agent.AlwaysVerify = c.Verify
-	receipt, err := agent.Finish(g.ctx, c.Result, evidence...)
-	if receipt.JobID == "" {
-		return c.conclude(g, agent, nil, err)
-	}
-	if err != nil {
-		err = errors.New(err.Error()) // Refused, pending and unknown would be read as the fate of the commit.
-	}
-	return c.conclude(g, agent, &receipt, err)
-}
-
-func notHeld(session client.Session, task string) error {
-	if session.Done == task {
-		return &client.RefusedError{Failure: protocol.Failure{Code: protocol.CodeTaskDone,
-			Message: fmt.Sprintf("%s has already committed task %q; bridge claim shows or claims its next", session.Agent, task)}}
-	}
-	return &protocol.Refusal{Outcome: protocol.Refused,
-		Reason: fmt.Sprintf("%s does not hold task %q; bridge claim shows or claims its task", session.Agent, task)}
+	committed, err := agent.Finish(g.ctx, c.Task, c.Result, evidence...)
+	return report(g, agent.Agent, committed, err)
 }
 
 func hashFile(path string) (client.Evidence, error) {
@@ -206,8 +180,5 @@ func (c leaveCmd) Run(g *globals) error {
 	if err := agent.Leave(g.ctx); err != nil {
 		return err
 	}
-	if err := os.Remove(c.path(agent.Agent)); err != nil {
-		return err
-	}
-	return show(g, agentReport{verdict: judge(nil), Agent: agent.Agent, Task: agent.Task}, nil)
+	return show(g, agentReport{verdict: judge(nil), Agent: agent.Session.Agent, Task: agent.Task}, nil)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,8 +12,8 @@ import (
 
 	"bridgecheck/impl/client"
 	"bridgecheck/impl/pause"
+	"bridgecheck/impl/session"
 	"bridgecheck/impl/site"
-	"bridgecheck/model/protocol"
 )
 
 // startupGrace lets a command follow "bridge serve &" at once, and lets one server announce itself after another has gone.
@@ -72,15 +71,7 @@ type waiting struct {
 	Wait uint32 `default:"200" placeholder:"SECONDS" help:"How long to wait before exiting as pending (default ${default}). The command ends within a second of that."`
 }
 
-var errWaited = errors.New("--wait is over")
-
-func (w waiting) client(g *globals) (*client.Client, error) {
-	bounded, err := w.bounded(g, w.Wait)
-	if err != nil {
-		return nil, err
-	}
-	return &client.Client{Transport: bounded, Sleep: bounded.sleep}, nil
-}
+func (w waiting) client(g *globals) (*client.Client, error) { return w.bounded(g, w.Wait) }
 
 // checkedClient makes the health check at once, so that a server that is not there costs no retries.
 func (w waiting) checkedClient(g *globals) (*client.Client, error) {
@@ -91,42 +82,10 @@ func (w waiting) checkedClient(g *globals) (*client.Client, error) {
 	return c, err
 }
 
-// replyGrace is how long after the end of --wait a request may still be answered. To cut off
-// an insert at once would turn "pending" into "unknown", and --wait 0 could store no job.
-const replyGrace = time.Second
-
 // bounded finds the server. From now on the command waits for jobs for so many seconds, and all else that it does ends soon after.
-func (a address) bounded(g *globals, seconds uint32) (until, error) {
-	wait := time.Duration(seconds) * time.Second
-	deadline := time.Now().Add(wait)
-	ctx, cancel := context.WithCancelCause(g.ctx)
-	time.AfterFunc(wait+replyGrace, func() { cancel(errWaited) })
-	g.ctx = ctx
+func (a address) bounded(g *globals, seconds uint32) (*client.Client, error) {
+	var deadline session.Deadline
+	g.ctx, deadline = session.WaitFor(g.ctx, time.Duration(seconds)*time.Second)
 	transport, err := a.transport(g)
-	return until{transport, deadline}, err
-}
-
-// until bounds the client's waiting.
-type until struct {
-	client.Transport
-	deadline time.Time
-}
-
-func (u until) left(wait time.Duration) time.Duration {
-	return max(0, min(wait, time.Until(u.deadline)))
-}
-
-func (u until) Submit(ctx context.Context, job protocol.Enqueue, wait time.Duration) (protocol.JobView, error) {
-	return u.Transport.Submit(ctx, job, u.left(wait))
-}
-
-func (u until) Job(ctx context.Context, id string, wait time.Duration) (protocol.JobView, error) {
-	return u.Transport.Job(ctx, id, u.left(wait))
-}
-
-func (u until) sleep(ctx context.Context, d time.Duration) error {
-	if time.Until(u.deadline) <= 0 {
-		return errWaited
-	}
-	return pause.Sleep(ctx, u.left(d))
+	return deadline.Client(transport), err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"bridgecheck/impl/client"
+	"bridgecheck/impl/session"
 	"bridgecheck/model/protocol"
 )
 
@@ -55,7 +56,7 @@ func judge(err error) (v verdict) {
 		v.exit = exitRefused
 	case errors.Is(err, client.ErrUnhealthy):
 		v.exit = exitUnhealthy
-	case errors.As(err, new(usageError)), refusal != nil && refusal.Outcome == protocol.Invalid:
+	case errors.As(err, new(usageError)), errors.As(err, new(*session.AmbiguousError)), refusal != nil && refusal.Outcome == protocol.Invalid:
 		v.exit = exitUsage
 	case err != nil:
 		v.exit = exitError

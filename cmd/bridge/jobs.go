@@ -97,8 +97,8 @@ func (c jobCmd) read(g *globals) (job protocol.JobView, err error) {
 		return job, err
 	}
 	for {
-		job, err = bounded.Job(g.ctx, c.ID, wire.MaxWaitSeconds*time.Second)
-		if err != nil || wire.Terminal(job.State) || bounded.sleep(g.ctx, 100*time.Millisecond) != nil {
+		job, err = bounded.Transport.Job(g.ctx, c.ID, wire.MaxWaitSeconds*time.Second)
+		if err != nil || wire.Terminal(job.State) || bounded.Sleep(g.ctx, 100*time.Millisecond) != nil {
 			return job, err
 		}
 	}

@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"os"
 	"time"
 
 	"bridgecheck/sim"
@@ -9,7 +11,7 @@ import (
 
 type checkCmd struct {
 	Seeds    *int64         `xor:"bound" placeholder:"N" help:"How many seeds to run, over all shards."`
-	Duration *time.Duration `xor:"bound" placeholder:"D" help:"How long to run (default: 10s)."`
+	Duration *time.Duration `xor:"bound" placeholder:"D" help:"How long to search at each level (default: 10s)."`
 	Seed     *seed          `placeholder:"FIRST" help:"The first seed: a number or a commit hash (default: random)."`
 	Jobs     *int           `placeholder:"N" help:"Worker processes (default: one a core)."`
 	Shard    shard          `placeholder:"I/N" help:"Run part I of N, counting from 1. The first seed then defaults to 1."`
@@ -33,6 +35,9 @@ func (c *checkCmd) Run(s *session) (err error) {
 	if err != nil {
 		return err
 	}
+	if c.Level == nil && c.Val == nil && c.Target == nil && c.Go == nil {
+		c.Level = new(defaultLevel(s.ctx))
+	}
 	options.Subject, err = c.resolve(s.ctx)
 	defer options.Close()
 	if err != nil {
@@ -44,6 +49,9 @@ func (c *checkCmd) Run(s *session) (err error) {
 	}
 	if err := c.prepare(); err != nil {
 		return err
+	}
+	if options.Level == sim.Whole || options.Level == sim.Both {
+		fmt.Fprintln(os.Stderr, "compiling the whole bridge, which takes a minute or so the first time")
 	}
 	meter := newMeter(options)
 	options.Progress, options.Shrinking = meter.show, meter.showShrinking

@@ -30,7 +30,11 @@ const (
 )
 
 func newMeter(options sim.Options) *meter {
-	return &meter{duration: cmp.Or(options.Duration, engine.DefaultDuration), nextLine: lineSeconds}
+	m := &meter{duration: cmp.Or(options.Duration, engine.DefaultDuration), nextLine: lineSeconds}
+	if options.Level == sim.Both {
+		m.duration *= 2
+	}
+	return m
 }
 
 func (m *meter) show(run *reports.Run) {
@@ -39,6 +43,9 @@ func (m *meter) show(run *reports.Run) {
 		return
 	}
 	counts := fmt.Sprintf("%s seeds, %s operations", humanize.Comma(run.Seeds), humanize.Comma(run.Steps))
+	for _, further := range run.FurtherSeeds {
+		counts += fmt.Sprintf(", %s seeds of %s", humanize.Comma(further.Count), further.Name)
+	}
 	if m.bar != nil {
 		done := run.WallSeconds / m.duration.Seconds()
 		if plan := run.Plan; plan.Seeds > 0 {

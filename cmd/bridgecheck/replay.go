@@ -13,6 +13,7 @@ import (
 	"bridgecheck/sim"
 	"bridgecheck/sim/engine"
 	"bridgecheck/sim/explore"
+	"bridgecheck/sim/whole"
 )
 
 type replayCmd struct {
@@ -138,11 +139,12 @@ func addFile(replay *sim.Replay, path string) error {
 // addWritten finds a scenario of the built-in corpus, so that its replay command works outside a checkout.
 func addWritten(replay *sim.Replay, name string) error {
 	corpus, err := replay.Grammar().Corpus()
-	for _, scenario := range corpus {
+	more, errMore := whole.Corpus()
+	for _, scenario := range append(corpus, more...) {
 		if scenario.Name == name {
 			replay.Scenarios = append(replay.Scenarios, scenario)
 			return nil
 		}
 	}
-	return errors.Join(err, fmt.Errorf("%s is not a seed, a file or a folder: %w", name, fs.ErrNotExist))
+	return errors.Join(err, errMore, fmt.Errorf("%s is not a seed, a file or a folder: %w", name, fs.ErrNotExist))
 }

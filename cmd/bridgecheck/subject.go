@@ -17,7 +17,9 @@ import (
 // subject is the flags that say what to check.
 type subject struct {
 	programFlags
-	Go *string `xor:"subject" placeholder:"DIR" help:"Check a Go job queue on SQLite, through the adapter in this folder."`
+	Go     *string    `xor:"subject" placeholder:"DIR" help:"Check a Go job queue on SQLite, through the adapter in this folder."`
+	Level  *sim.Level `xor:"subject" enum:"lockstep,whole,both" placeholder:"LEVEL" help:"How much of the built-in bridge to simulate: lockstep, whole or both. The whole bridge needs Go (default: both for a check in a checkout, and else lockstep)."`
+	Worker string     `hidden:"" help:"The worker of the whole bridge, compiled with a planted bug."`
 }
 
 // programFlags name a val or a target, and the invariants that judge it.
@@ -47,7 +49,10 @@ func (f invariantsFile) path() (string, error) {
 
 // resolve makes the subject ready to run. The caller must Close it, even after an error.
 func (s subject) resolve(ctx context.Context) (resolved sim.Subject, err error) {
-	resolved = sim.Subject{Only: s.Only, Strict: s.Strict, StrictFor: s.StrictFor}
+	resolved = sim.Subject{Only: s.Only, Strict: s.Strict, StrictFor: s.StrictFor, Worker: s.Worker}
+	if s.Level != nil {
+		resolved.Level = *s.Level
+	}
 	if resolved.Invariants, err = s.path(); err != nil {
 		return resolved, err
 	}

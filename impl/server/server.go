@@ -24,6 +24,7 @@ type Config struct {
 	NoExecutor  bool
 	Log         *slog.Logger // Optional.
 	Limits      Limits       // Optional.
+	Journal     impl.Journal // Optional.
 }
 
 // Host is all that a server uses of its machine, apart from the clock. The server closes each part when it stops.
@@ -105,7 +106,7 @@ func (s *Server) start(host Host, config Config) error {
 	if s.Token == config.WorkerToken {
 		return errors.New("the client token and the worker token must differ")
 	}
-	s.metrics = newMetrics(s)
+	s.bridge.Journal, s.metrics = config.Journal, newMetrics(s)
 	s.background(s.watch)
 
 	web := &http.Server{

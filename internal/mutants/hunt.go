@@ -11,11 +11,11 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"bridgecheck/properties"
 	"bridgecheck/properties/planted"
+	"bridgecheck/properties/service"
 	"bridgecheck/reports"
 )
 
@@ -29,22 +29,15 @@ type Hunt struct {
 	Out    string        // Each bug's own record and failure file go in a folder below it.
 	Log    io.Writer     // Gets a line for each bug.
 
-	sound Program // Built from the source as it stands.
-	run   *reports.Run
+	sound       Program // Built from the source as it stands.
+	soundWorker string  // Of the whole bridge, if any bug is hunted there.
+	run         *reports.Run
 }
 
 const (
 	harness    = "./cmd/bridgecheck"
 	soundSeeds = 2000
 )
-
-// mutant is a bug, built.
-type mutant struct {
-	*planted.Bug
-	overlay *Overlay
-	program Program
-	err     error
-}
 
 // Run returns the judged record. An error means that the hunt could not be held: a bug
 // does not apply or build, or the source fails without any bug.
@@ -63,7 +56,17 @@ func (h *Hunt) Run(ctx context.Context) (*reports.Run, error) {
 	}
 	sound := h.build(ctx, &planted.Bug{})
 	defer sound.close()
-	if err := h.begin(ctx, sound); err != nil {
+	if h.sound = sound.program; sound.err != nil {
+		return nil, sound.err
+	}
+	if slices.ContainsFunc(h.Bugs, func(bug planted.Bug) bool { return bug.Whole }) {
+		worker := h.build(ctx, &planted.Bug{Whole: true})
+		defer worker.close()
+		if h.soundWorker = worker.worker; worker.err != nil {
+			return nil, worker.err
+		}
+	}
+	if err := h.begin(ctx); err != nil {
 		return nil, err
 	}
 	// Builds and searches take turns, so that a search is timed with the machine to itself.
@@ -95,59 +98,21 @@ func (h *Hunt) clear() (err error) {
 }
 
 // begin checks the source as it stands. If that failed, every bug would seem to be caught.
-func (h *Hunt) begin(ctx context.Context, sound mutant) (err error) {
-	if sound.err != nil {
-		return sound.err
+func (h *Hunt) begin(ctx context.Context) (err error) {
+	level := []string{"--level", "lockstep"}
+	if h.soundWorker != "" {
+		level = []string{"--level", "both", "--worker", h.soundWorker}
 	}
-	h.sound = sound.program
 	out := filepath.Join(h.Out, "no-bug")
-	h.run, err = h.sound.Record(ctx, out, "check", "--seeds-only", "--seed", fmt.Sprint(h.First), "--seeds", fmt.Sprint(soundSeeds))
+	h.run, err = h.sound.Record(ctx, out, append([]string{"check", "--seeds-only", "--seed", fmt.Sprint(h.First), "--seeds", fmt.Sprint(soundSeeds)}, level...)...)
 	if err != nil {
 		return err
 	}
 	if h.run.Verdict == reports.Violation || len(h.run.Problems) > 0 {
 		return fmt.Errorf("the check fails with no bug planted: see %s", filepath.Join(out, "report.html"))
 	}
-	h.run.Command, h.run.NotChecked = "mutants", nil
+	h.run.Command, h.run.Scope, h.run.NotChecked = "mutants", "", nil
 	return nil
-}
-
-func (h *Hunt) buildAll(ctx context.Context, bugs []planted.Bug) []mutant {
-	mutants, slots := make([]mutant, len(bugs)), make(chan struct{}, runtime.GOMAXPROCS(0))
-	var builds sync.WaitGroup
-	for i := range bugs {
-		slots <- struct{}{}
-		builds.Go(func() {
-			mutants[i] = h.build(ctx, &bugs[i])
-			<-slots
-		})
-	}
-	builds.Wait()
-	return mutants
-}
-
-func (h *Hunt) build(ctx context.Context, bug *planted.Bug) mutant {
-	files, err := bug.Apply(os.DirFS(h.Root))
-	if err != nil {
-		return mutant{Bug: bug, err: err}
-	}
-	overlay, err := NewOverlay(h.Root, files)
-	if err != nil {
-		return mutant{Bug: bug, err: err}
-	}
-	m := mutant{Bug: bug, overlay: overlay}
-	if pkg, _, isTest := strings.Cut(bug.Test, " "); isTest {
-		m.program, m.err = overlay.BuildTest(ctx, pkg)
-	} else {
-		m.program, m.err = overlay.Build(ctx, harness)
-	}
-	return m
-}
-
-func (m mutant) close() {
-	if m.overlay != nil {
-		m.overlay.Close()
-	}
 }
 
 func (h *Hunt) huntAll(ctx context.Context, mutants []mutant) error {
@@ -176,7 +141,7 @@ func (h *Hunt) huntAll(ctx context.Context, mutants []mutant) error {
 
 func (h *Hunt) search(ctx context.Context, m mutant, result *reports.Bug) error {
 	out := filepath.Join(h.Out, "bugs", m.Name)
-	run, err := m.program.Search(ctx, out, h.First, h.Budget)
+	run, err := m.program.Search(ctx, out, h.First, h.Budget, m.flags()...)
 	if err != nil {
 		return err
 	}
@@ -195,7 +160,8 @@ func (h *Hunt) search(ctx context.Context, m mutant, result *reports.Bug) error 
 	}
 	failure := slices.MinFunc(run.Failures, func(a, b reports.Failure) int { return a.Steps - b.Steps })
 	scratch := filepath.Join(m.overlay.dir, "out")
-	control, err := h.sound.Record(ctx, scratch, "replay", "--html", failure.File)
+	replay := []string{"replay", "--html", failure.File}
+	control, err := h.sound.Record(ctx, scratch, append(replay, "--worker="+h.soundWorker)...)
 	if err != nil {
 		return err
 	}
@@ -203,7 +169,7 @@ func (h *Hunt) search(ctx context.Context, m mutant, result *reports.Bug) error 
 		h.problem("%s fails without the bug too, so it does not count", failure.File)
 		return nil
 	}
-	if again, err := m.program.Record(ctx, scratch, "replay", "--html", failure.File); err != nil {
+	if again, err := m.program.Record(ctx, scratch, slices.Concat(replay, m.flags())...); err != nil {
 		return err
 	} else if again.Verdict != reports.Violation {
 		h.problem("%s passes with the bug, so it does not count", failure.File)
@@ -238,7 +204,7 @@ func (h *Hunt) searchAlone(ctx context.Context, m mutant, scratch string, result
 		if id == properties.Expectations { // Only written scenarios state their replies.
 			run, err = m.program.Record(ctx, scratch, "replay", "--html", filepath.Join(h.Root, "scenarios"), "--only", id)
 		} else {
-			run, err = m.program.Search(ctx, scratch, h.First, h.Budget, "--only", id)
+			run, err = m.program.Search(ctx, scratch, h.First, h.Budget, append([]string{"--only", id}, m.flags()...)...)
 		}
 		if err != nil {
 			return err
@@ -287,7 +253,7 @@ func (h *Hunt) requireEveryInvariant() {
 		h.run.NotChecked = append(h.run.NotChecked, "the other planted bugs, and whether every invariant catches one alone")
 		return
 	}
-	for _, property := range properties.All(properties.Strict) {
+	for _, property := range slices.Concat(properties.All(properties.Strict), service.Invariants) {
 		if !slices.ContainsFunc(h.run.Bugs, func(bug reports.Bug) bool { return slices.Contains(bug.Alone, property.ID) }) {
 			h.problem("%s catches no bug alone", property.ID)
 		}

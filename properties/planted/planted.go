@@ -18,6 +18,7 @@ type Bug struct {
 	Rule    protocol.RuleID
 	Why     string
 	Alone   []string // Invariants that must each catch it with all the others, and the model, turned off.
+	Whole   bool     // Whether it is hunted in the whole bridge, since the lockstep search does not run that code.
 	Test    string   // A package and a test that must catch it, if it lies beneath the simulated connection.
 	Also    string   // A package and a test that must catch it, as well as the search.
 	Patches []Patch
@@ -78,6 +79,8 @@ func parse(name, text string) (bugs []Bug, err error) {
 func (b *Bug) add(file, previous, word, rest string) bool {
 	last := len(b.Patches) - 1
 	switch {
+	case word == "level" && rest == "whole":
+		b.Whole = true
 	case word == "alone":
 		b.Alone = strings.Fields(rest)
 	case word == "test" && len(strings.Fields(rest)) == 2:

@@ -9,6 +9,7 @@ import (
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
+	"bridgecheck/properties/service"
 )
 
 func catalogue(t *testing.T) []Bug {
@@ -45,14 +46,15 @@ func TestEveryRuleAndInvariantHasABug(t *testing.T) {
 			t.Errorf("no bug breaks %s", rule.ID)
 		}
 	}
-	for _, property := range properties.All(properties.Strict) {
+	all := slices.Concat(properties.All(properties.Strict), service.Invariants)
+	for _, property := range all {
 		if !slices.ContainsFunc(bugs, func(bug Bug) bool { return slices.Contains(bug.Alone, property.ID) }) {
 			t.Errorf("no bug is marked \"alone %s\"", property.ID)
 		}
 	}
 	for _, bug := range bugs {
 		if !slices.ContainsFunc(protocol.Rules, func(rule protocol.Rule) bool { return rule.ID == bug.Rule }) ||
-			slices.ContainsFunc(bug.Alone, func(id string) bool { return !properties.Has(properties.All(properties.Strict), id) }) {
+			slices.ContainsFunc(bug.Alone, func(id string) bool { return !properties.Has(all, id) }) {
 			t.Errorf("%s names a rule or an invariant that does not exist", bug.Name)
 		}
 	}

@@ -28,32 +28,52 @@ type Check struct {
 	Shrinking     func(reports.Failure)
 }
 
-// Run returns the judged record. If ctx ends first, the record says so, and is no pass.
-func (check Check) Run(ctx context.Context, suite Suite) *reports.Run {
-	s := &search{Check: check, collector: newCollector("check", suite, check.Out, check.Shrinking)}
+// Run searches the suites in turn, each for the whole Duration, and returns one judged record.
+// If ctx ends first, the record says so, and is no pass.
+func (check Check) Run(ctx context.Context, suites ...Suite) *reports.Run {
+	c := newCollector("check", suites[0], check.Out, check.Shrinking)
 	first := 1 + rand.Uint64N(999_999_999) // Short enough to type.
-	s.run.Plan = &reports.Plan{First: *cmp.Or(check.First, &first), Seeds: check.Seeds, Shard: cmp.Or(check.Shard, 1), Shards: cmp.Or(check.Shards, 1)}
+	c.run.Plan = &reports.Plan{First: *cmp.Or(check.First, &first), Seeds: check.Seeds, Shard: cmp.Or(check.Shard, 1), Shards: cmp.Or(check.Shards, 1)}
+	for i, suite := range suites {
+		s := &search{Check: check, collector: c, plan: *c.run.Plan, began: time.Now()}
+		if i > 0 {
+			if c.turnTo(suite); s.stopped(ctx) {
+				c.run.NotChecked = append(c.run.NotChecked, c.Title+", since the run stopped early")
+				continue
+			}
+			if cost := int64(c.cost()); s.plan.Seeds > 0 { // Every shard gets one at least.
+				s.plan.Seeds = max((s.plan.Seeds-1)/cost+1, int64(s.plan.Shards))
+			}
+		}
+		s.searchSuite(ctx, suite)
+	}
+	return c.conclude(ctx)
+}
+
+// search is the part of a check that one suite has.
+type search struct {
+	Check
+	*collector
+	plan      reports.Plan
+	began     time.Time
+	handedOut int64 // Of this shard's seeds.
+}
+
+func (s *search) searchSuite(ctx context.Context, suite Suite) {
 	var workers sync.WaitGroup
-	for i := range cmp.Or(check.Jobs, runtime.GOMAXPROCS(0)) {
+	for i := range cmp.Or(s.Jobs, runtime.GOMAXPROCS(0)) {
 		workers.Go(func() {
 			p := newProcess(suite)
 			defer p.stop()
 			for seeds := s.nextSeeds(ctx); seeds.Count > 0; seeds = s.nextSeeds(ctx) {
-				s.runSeeds(ctx, p, request{Seeds: seeds, KeepGoing: check.KeepGoing}, s.furtherSeeds())
+				s.runSeeds(ctx, p, request{Seeds: seeds, KeepGoing: s.KeepGoing}, s.furtherSeeds())
 			}
-			if i == 0 && s.run.Plan.Shard == 1 {
+			if i == 0 && s.plan.Shard == 1 {
 				s.runWritten(ctx, p)
 			}
 		})
 	}
 	workers.Wait()
-	return s.conclude(ctx)
-}
-
-type search struct {
-	Check
-	*collector
-	handedOut int64 // Of this shard's seeds.
 }
 
 // stopped reports whether there is no point in more work. The caller holds mu.
@@ -77,12 +97,12 @@ const smallestBatch, largestBatch = 4, 64
 func (s *search) nextSeeds(ctx context.Context) seedRange {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	plan, elapsed := s.run.Plan, time.Since(s.started)
+	plan, elapsed := s.plan, time.Since(s.began)
 	if s.Progress != nil {
-		s.run.WallSeconds = elapsed.Seconds()
+		s.run.WallSeconds = time.Since(s.started).Seconds()
 		s.Progress(&s.run)
 	}
-	count := min(largestBatch, smallestBatch+s.handedOut/8)
+	count := smallestBatch + min(largestBatch-smallestBatch, s.handedOut/8)/int64(s.cost())
 	if s.Seeds > 0 {
 		count = min(count, plan.Share()-s.handedOut)
 	}

@@ -23,20 +23,33 @@ type collector struct {
 	shrinking func(reports.Failure)
 	started   time.Time
 	unseeded  bool // Whether its runs come from a Session.
+	further   bool // Whether the present suite is not the first.
 
 	mu          sync.Mutex
 	run         reports.Run
 	failed      bool              // Whether a failure has been found, though it may still be shrinking.
 	useless     bool              // Whether more work would show nothing more.
-	unsaved     map[string]script // By file, for the failures that the record keeps.
+	unsaved     map[string]found  // By file, for the failures that the record keeps.
 	provisional map[string]string // By invariant, the file that holds its first failure until the end.
+}
+
+// found is the steps of a failure, with the suite that can read them.
+type found struct {
+	script script
+	suite  Description
 }
 
 func newCollector(command string, suite Suite, out string, shrinking func(reports.Failure)) *collector {
 	c := &collector{Description: suite.Describe(), out: out, shrinking: shrinking, started: time.Now()}
-	c.run, c.unsaved, c.provisional = c.Record, map[string]script{}, map[string]string{}
+	c.run, c.unsaved, c.provisional = c.Record, map[string]found{}, map[string]string{}
 	c.run.Format, c.run.Command = reports.Format, command
 	return c
+}
+
+// turnTo makes the following work that of another suite. None may be under way.
+func (c *collector) turnTo(suite Suite) {
+	c.Description, c.further = suite.Describe(), true
+	c.run.Add(&c.Record)
 }
 
 func (c *collector) locked(do func()) {
@@ -63,6 +76,9 @@ func (c *collector) do(ctx context.Context, p *process, req request) []result {
 		return nil
 	}
 	answer.Record.Attribute(req.Script != nil, req.Laws)
+	if c.further && answer.Record.Seeds > 0 { // The plan speaks of the first suite's.
+		answer.Record.Seeds, answer.Record.FurtherSeeds = 0, []reports.Count{{Name: c.Title, Count: answer.Record.Seeds}}
+	}
 	c.locked(func() {
 		c.run.Add(answer.Record)
 		c.failed = c.failed || answer.failed() != nil
@@ -114,7 +130,7 @@ func (c *collector) runScenario(ctx context.Context, p *process, scenario *scena
 	case played.Failure == nil && len(results) > 1:
 		c.giveUp(ctx, "in %s, this happened only once: %s", scenario.Name, results[1].Failure.Message)
 	case played.Failure == nil:
-		variant, complete, err := p.moveDisturbances(ctx, scenario.Steps, budget)
+		variant, complete, err := p.moveDisturbances(ctx, scenario.Steps, budget/c.cost())
 		if err != nil {
 			c.giveUp(ctx, "%v", err)
 		} else if whole = complete; variant != nil {
@@ -157,7 +173,7 @@ func (c *collector) addFound(r result, shrunkFrom int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	failure := c.describe(r, c.fileFor(r, ""))
-	failure.ShrunkFrom, c.unsaved[failure.File] = shrunkFrom, r.Script
+	failure.ShrunkFrom, c.unsaved[failure.File] = shrunkFrom, found{r.Script, c.Description}
 	c.addFailure(failure)
 	for file := range c.unsaved {
 		if !slices.ContainsFunc(c.run.Failures, func(f reports.Failure) bool { return f.File == file }) {
@@ -191,6 +207,9 @@ func (c *collector) describe(r result, file string) reports.Failure {
 }
 
 func (c *collector) fileFor(r result, suffix string) string {
+	if c.Label != "" {
+		suffix = "-" + c.Label + suffix
+	}
 	origin := fmt.Sprint(r.Seed)
 	if c.unseeded {
 		origin = c.run.Command
@@ -204,7 +223,7 @@ func (c *collector) saveProvisionally(r result) func(steps int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	failure := c.describe(r, c.fileFor(r, "-unshrunk"))
-	if c.provisional[failure.Property] == "" && len(r.Script) > 0 && c.save(&failure, r.Script) == nil { // The final save reports an error.
+	if c.provisional[failure.Property] == "" && len(r.Script) > 0 && c.save(&failure, found{r.Script, c.Description}) == nil { // The final save reports an error.
 		c.provisional[failure.Property] = failure.File
 	}
 	failure.File, failure.ShrunkFrom = c.provisional[failure.Property], len(r.Script)
@@ -215,8 +234,8 @@ func (c *collector) saveProvisionally(r result) func(steps int) {
 	}
 }
 
-func (c *collector) save(failure *reports.Failure, lines script) error {
-	steps, err := lines.read(c.Grammar)
+func (c *collector) save(failure *reports.Failure, f found) error {
+	steps, err := f.script.read(f.suite.Grammar)
 	if err != nil {
 		return err
 	}
@@ -224,7 +243,7 @@ func (c *collector) save(failure *reports.Failure, lines script) error {
 	if c.unseeded {
 		note = fmt.Sprintf("A run of %s broke %s: %s", c.run.Command, failure.Property, failure.Message)
 	}
-	scenario := scenarios.Scenario{Steps: steps, FoundWith: c.Flags, Notes: []string{note}}
+	scenario := scenarios.Scenario{Steps: steps, FoundWith: f.suite.Flags, Notes: []string{note}}
 	if p := c.property(failure.Property); p != nil {
 		scenario.Rules = p.Rules
 	}

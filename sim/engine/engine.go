@@ -29,6 +29,13 @@ type Description struct {
 	// Corpus returns the written scenarios, which run after the seeds. It is nil if none apply to the subject.
 	Corpus func() ([]*scenarios.Scenario, error)
 
+	// Label and Title name a suite that is checked after another, as in "whole" and "the whole bridge".
+	// The first marks its failure files, and the second its count of seeds.
+	Label, Title string
+	// Cost is how many runs of a fast suite take as long as one of this, if more than one. Shrinking and
+	// replay then make fewer tries. After another suite, this one gets that many times fewer seeds.
+	Cost int
+
 	Worker string   // The program of a worker process, which must call ServeIfWorker. The default is this one.
 	Env    []string // Added to a worker's environment.
 
@@ -40,6 +47,8 @@ type Description struct {
 	RepeatEvery  uint64 // One seed in this many runs twice, to show that a seed always means the same run.
 	Unrepeatable string // What to look for when it does not.
 }
+
+func (d *Description) cost() int { return max(1, d.Cost) }
 
 // Simulation makes one run at a time, each on a new store. An Outcome lasts until the next run.
 type Simulation interface {

@@ -14,6 +14,7 @@ import (
 // How many tries the shrinker gets.
 const (
 	usualBudget    = 5000
+	costlyBudget   = 600 // The least, when a run takes long.
 	isolatedBudget = 250 // When each needs a new process.
 	fatalBudget    = 80  // When each may also have to wait for a hang.
 )
@@ -90,7 +91,7 @@ func (e *explainer) budget() int {
 	case e.isolating:
 		return isolatedBudget
 	}
-	return usualBudget
+	return max(usualBudget/e.cost(), costlyBudget)
 }
 
 // failsAgain returns the result of a request if it breaks the same invariant, and else nil.

@@ -11,6 +11,8 @@ import (
 type Replay struct {
 	Seeds     []uint64
 	Scenarios []*scenarios.Scenario
+	// Share, if set, returns those of the seeds and scenarios that are for a suite.
+	Share     func(Suite) ([]uint64, []*scenarios.Scenario)
 	Out       string
 	Shrinking func(reports.Failure)
 }
@@ -18,17 +20,31 @@ type Replay struct {
 // replayBudget is how many steps the variants of one scenario may take.
 const replayBudget = 5000
 
-// Run plays each, and returns a judged record with their traces.
-func (r Replay) Run(ctx context.Context, suite Suite) *reports.Run {
-	c, p := newCollector("replay", suite, r.Out, r.Shrinking), newProcess(suite)
+// Run plays them on each suite, and returns a judged record with their traces.
+func (r Replay) Run(ctx context.Context, suites ...Suite) *reports.Run {
+	c := newCollector("replay", suites[0], r.Out, r.Shrinking)
+	for i, suite := range suites {
+		if i > 0 {
+			c.turnTo(suite)
+		}
+		r.play(ctx, c, suite)
+	}
+	return c.conclude(ctx)
+}
+
+func (r Replay) play(ctx context.Context, c *collector, suite Suite) {
+	p := newProcess(suite)
 	defer p.stop()
-	for _, seed := range r.Seeds {
+	seeds, written := r.Seeds, r.Scenarios
+	if r.Share != nil {
+		seeds, written = r.Share(suite)
+	}
+	for _, seed := range seeds {
 		c.runSeeds(ctx, p, request{Seeds: seedRange{First: seed, Count: 1}, Trace: true}, 1)
 	}
-	for _, scenario := range r.Scenarios {
+	for _, scenario := range written {
 		if !c.runScenario(ctx, p, scenario, true, replayBudget) {
 			c.run.NotChecked = append(c.run.NotChecked, "some other places for the pauses and faults of "+scenario.Name)
 		}
 	}
-	return c.conclude(ctx)
 }

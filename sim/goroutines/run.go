@@ -210,6 +210,14 @@ func (r *Run) Note(actor, action string) *reports.Frame {
 	return &r.outcome.Frames[len(r.outcome.Frames)-1]
 }
 
+// Frame returns the latest frame of the trace, or nil.
+func (r *Run) Frame() *reports.Frame {
+	if frames := r.outcome.Frames; len(frames) > 0 && r.Tracing() {
+		return &frames[len(frames)-1]
+	}
+	return nil
+}
+
 // Redraw brings the state in the latest frame up to date.
 func (r *Run) Redraw() {
 	if frames := r.outcome.Frames; len(frames) > 0 && r.Draw != nil {

@@ -74,10 +74,7 @@ func Call(bridge *impl.Bridge, op protocol.Op) (protocol.Reply, error) {
 	case *protocol.ReadJob:
 		var view protocol.JobView
 		view, err = bridge.Job(op.ID)
-		reply.Job, reply.Receipt, reply.Cut = &protocol.Job{Row: view.Row}, view.Receipt, view.Cut
-		if view.Error != "" {
-			reply.Job.Code = model.ParseFailure(view.Error).Code
-		}
+		reply = JobReply(view)
 	case *protocol.Poll:
 		reply.Polled, err = bridge.Poll(*op)
 	case *protocol.Execute:
@@ -105,6 +102,15 @@ func Call(bridge *impl.Bridge, op protocol.Op) (protocol.Reply, error) {
 		err = fmt.Errorf("%s is not a call of the API", op.Verb())
 	}
 	return Answer(reply, err)
+}
+
+// JobReply returns what a client has read of a job, as the model states it.
+func JobReply(view protocol.JobView) protocol.Reply {
+	reply := protocol.Reply{Job: &protocol.Job{Row: view.Row}, Receipt: view.Receipt, Cut: view.Cut}
+	if view.Error != "" {
+		reply.Job.Code = model.ParseFailure(view.Error).Code
+	}
+	return reply
 }
 
 // Answer turns a refusal into a reply.

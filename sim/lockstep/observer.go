@@ -40,6 +40,36 @@ func ReadState(conn *base.Conn) (*protocol.State, error) {
 	return &o.State, o.rereadAll()
 }
 
+// Mirror is a State that follows the writes of several connections to one database. They must write one at a time.
+// Unlike a Bridge's, it shows a transaction that is under way as far as that has got.
+type Mirror struct{ observer *observer }
+
+// NewMirror returns a mirror that is empty until its first Reread.
+func NewMirror() Mirror { return Mirror{newObserver(nil)} }
+
+// State is the same pointer on every call.
+func (m Mirror) State() *protocol.State { return &m.observer.State }
+
+// Follow has a connection report its writes from now on.
+func (m Mirror) Follow(conn *sqlite.Conn) error { return m.observer.follow(conn) }
+
+// Settle brings State up to date, between two statements of the connection that wrote last. It must be told if any write may have been undone.
+func (m Mirror) Settle(conn *sqlite.Conn, undone bool) error {
+	m.observer.conn = conn.Conn
+	written := m.observer.written
+	err := m.observer.settle(undone)
+	if conn.InTransaction() { // These writes may yet be undone.
+		m.observer.written = written
+	}
+	return err
+}
+
+// Reread reads every table afresh.
+func (m Mirror) Reread(conn *sqlite.Conn) error {
+	m.observer.conn, m.observer.written = conn.Conn, nil
+	return m.observer.rereadAll()
+}
+
 var queries = func() (texts []string) {
 	for _, t := range tables {
 		texts = append(texts, fmt.Sprintf("SELECT %s FROM %s ORDER BY 1", strings.Join(strings.Fields(t.columns), ", "), t.name))
@@ -63,6 +93,7 @@ func (o *observer) follow(conn *sqlite.Conn) error {
 		if err != nil {
 			return err
 		}
+		w.places = nil
 		for column := range strings.FieldsSeq(w.columns) {
 			if !slices.Contains(stored, column) {
 				return fmt.Errorf("the simulator reads %s.%s, which the schema does not have", w.name, column)

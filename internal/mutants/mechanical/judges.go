@@ -72,7 +72,7 @@ func switchOn(herd []*mutant) {
 
 func (c *court) search(herd []*mutant, from, to int) (*failure, error) {
 	switchOn(herd)
-	run, err := c.harness.Record(c.ctx, c.out, "check", "--seeds-only", "--jobs=1", fmt.Sprint("--seed=", from), fmt.Sprint("--seeds=", to-from))
+	run, err := c.harness.Record(c.ctx, c.out, "check", "--level=lockstep", "--seeds-only", "--jobs=1", fmt.Sprint("--seed=", from), fmt.Sprint("--seeds=", to-from))
 	switch {
 	case c.ctx.Err() != nil:
 		return nil, c.ctx.Err()

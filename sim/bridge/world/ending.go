@@ -37,9 +37,7 @@ func (w *World) CheckTables() {
 	}
 	w.countCodes(w.State())
 	w.must(w.subject.Reread())
-	if w.compares {
-		w.compareRows(nil)
-	}
+	w.CompareRows(w.State(), "at", "the end")
 }
 
 // HasSameReplies plays other steps, and reports whether every reply that is no heartbeat's is that of the run

@@ -7,7 +7,6 @@ import (
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
-	"bridgecheck/sim/bridge/layout"
 	"bridgecheck/sim/engine"
 	"bridgecheck/sim/engine/actors"
 )
@@ -69,21 +68,14 @@ func (p *Process) judge(reply *protocol.Reply) {
 		return
 	}
 	w.noteTime(p.at)
-	step := properties.Step{Before: &w.judged, After: w.State(), Now: p.at, Op: p.op, Reply: reply, ChangedEarlier: p.changed}
-	if p.followed == nil {
-		w.report(w.Checker.Check(step))
-	} else {
+	if p.followed != nil {
 		p.followed.Faulted = p.followed.Faulted || p.faulted
-		w.report(p.followed.Check(step))
 	}
+	changed := w.CheckStep(properties.Step{After: w.State(), Now: p.at, Op: p.op, Reply: reply, ChangedEarlier: p.changed}, p.followed)
 	if broken := w.Own.AfterCommit(time.Unix(int64(p.at), 0)); broken != nil {
 		w.Fail(broken.Name, "%s", broken.Message)
 	}
-	p.unjudged = false
-	if w.Checker.StateChanged() {
-		p.changed = true
-		w.judged.CopyFrom(w.State())
-	}
+	p.unjudged, p.changed = false, p.changed || changed
 }
 
 // mayFail reports whether an error is one way for the operation to say no.
@@ -92,38 +84,8 @@ func (p *Process) mayFail() bool {
 	return w.errorMayRefuse && p.followed.MayFail(properties.Step{Before: &w.judged, After: w.State(), Now: w.Time(), Op: p.op})
 }
 
-// compare steps the model. An operation with no reply must have done all or nothing.
 func (p *Process) compare(reply *protocol.Reply) {
-	w := p.World
-	if !w.compares || w.repliesOnly || reply == nil && SameState(&w.expected, w.State()) {
-		return
+	if w := p.World; !w.repliesOnly && w.Compare(w.State(), p.at, p.op, reply) {
+		w.comparisons++
 	}
-	w.comparisons++
-	expected := w.model.Step(&w.expected, p.at, p.op)
-	if !w.Offer.Has(protocol.HasAuthority) {
-		w.expected.Workers = w.expected.Workers[:0] // Only health shows them.
-	}
-	if reply != nil && !SameReply(&expected, reply) {
-		if frame := w.Frame(); frame != nil {
-			frame.Model = string(words(nil).reply(&expected, w.Time()))
-		}
-		w.Fail(properties.Agreement, "the reply to %s differs: %s", p.op.Verb(), explain(PlainReply(expected), PlainReply(*reply)))
-	}
-	w.compareRows(p.op)
-}
-
-// compareRows fails the run unless the rows are the model's, after an operation or, if that is nil, at the end.
-func (w *World) compareRows(after protocol.Op) {
-	if SameState(&w.expected, w.State()) {
-		adoptRows(&w.expected, w.State())
-		return
-	}
-	if frame := w.Frame(); frame != nil {
-		frame.Differences = layout.Differences(w.State(), &w.expected)
-	}
-	when := "at the end"
-	if after != nil {
-		when = "after " + after.Verb()
-	}
-	w.Fail(properties.Agreement, "%s the rows differ: %s", when, explain(PlainState(&w.expected), PlainState(w.State())))
 }

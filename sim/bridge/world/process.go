@@ -89,7 +89,7 @@ func (p *Process) Reply() string {
 	case p.err != nil && p.World.Failure != nil:
 		return ""
 	case p.err != nil:
-		return string(words(nil).failure(p.err))
+		return FailureText(p.err)
 	}
 	return string(words(nil).reply(&p.last, p.Time()).text("holds", p.holds))
 }

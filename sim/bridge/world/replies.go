@@ -13,6 +13,12 @@ import (
 // words is a reply as text: what a trace shows, an expectation matches and the digest covers.
 type words []byte
 
+// CallText, ReplyText and FailureText are what a trace shows of an operation, of its reply, and of a caller's error.
+
+func CallText(op protocol.Op) string                        { return string(words(nil).call(op)) }
+func ReplyText(r *protocol.Reply, now protocol.Time) string { return string(words(nil).reply(r, now)) }
+func FailureText(err error) string                          { return string(words(nil).failure(err)) }
+
 func (t words) word(text string) words {
 	if len(t) > 0 {
 		t = append(t, ' ')

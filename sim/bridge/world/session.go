@@ -46,7 +46,7 @@ func (s *Session) judge(err error) {
 	if w.Failure == nil {
 		s.Succeeded, s.Cut, s.Restored = err == nil, p.Dead() || p.waits > maxWaits, s.restores != w.restores
 		s.ClockWentBack = s.rewinds != w.rewinds
-		w.report(w.Checker.CheckSession(&s.Session, w.State()))
+		w.Report(w.Checker.CheckSession(&s.Session, w.State()))
 	}
 }
 
@@ -74,9 +74,8 @@ func (p *Process) RunClient(call func(context.Context, *Session) error) (reply p
 	if p.client == nil { // It lasts from call to call, so that what it remembers can go stale.
 		p.client = &client.Client{NewID: p.NewJobID, Sleep: p.sleep, Rand: rand.New(rand.NewPCG(1, 1))}
 	}
-	s := p.newSession(properties.Session{Kind: properties.SessionKind(p.Step.Action.Verb())})
-	s.Began, s.Earlier = p.Time(), p.submitted
-	s.Leased = slices.DeleteFunc(slices.Clone(p.State().Tasks), func(task protocol.Task) bool { return task.State != protocol.TaskLeased })
+	s := p.newSession(BeginSession(properties.SessionKind(p.Step.Action.Verb()), p.State(), p.Time()))
+	s.Earlier = p.submitted
 	s.Client, p.client.Transport, p.client.Timeout = p.client, s, 0
 	if budget := p.World.Limits.VerifyBudget; p.agent != nil {
 		s.Agent = p.client.Resume(p.agent.Session)
@@ -103,23 +102,40 @@ func (p *Process) RunClient(call func(context.Context, *Session) error) (reply p
 	if s.Receipt.JobID != "" {
 		reply.Receipt = &s.Receipt
 	}
-	if s.Receipt.Code == "" {
-		s.Done = s.Receipt.JobID
-	}
-	if refused, ok := errors.AsType[*client.RefusedError](err); ok {
-		s.Refused, s.DeniesCommit = refused.JobID, s.Receipt.JobID == ""
-	}
+	NoteReported(&s.Session, s.Receipt, err)
 	s.judge(err)
 	earlier := len(p.submitted)
-	for _, call := range s.Calls {
-		if job, is := call.Op.(*protocol.Enqueue); is {
-			p.submitted = append(p.submitted, job)
-		}
-	}
+	p.submitted = append(p.submitted, Submitted(s.Calls)...)
 	if err == nil && p.Tracing() && !p.metOtherJobs {
 		p.Summarize(summary(p.submitted[earlier:])...)
 	}
 	return reply, err
+}
+
+// Submitted returns the jobs that the calls sent.
+func Submitted(calls []properties.Call) (jobs []*protocol.Enqueue) {
+	for _, call := range calls {
+		if job, is := call.Op.(*protocol.Enqueue); is {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs
+}
+
+// BeginSession returns a session of the client that begins now, in this state.
+func BeginSession(kind properties.SessionKind, state *protocol.State, now protocol.Time) properties.Session {
+	leased := slices.DeleteFunc(slices.Clone(state.Tasks), func(task protocol.Task) bool { return task.State != protocol.TaskLeased })
+	return properties.Session{Kind: kind, Began: now, Leased: leased}
+}
+
+// NoteReported adds to a session what the client has told its caller about a job.
+func NoteReported(s *properties.Session, receipt protocol.Receipt, err error) {
+	if receipt.Code == "" {
+		s.Done = receipt.JobID
+	}
+	if refused, ok := errors.AsType[*client.RefusedError](err); ok {
+		s.Refused, s.DeniesCommit = refused.JobID, receipt.JobID == ""
+	}
 }
 
 // summary lists jobs, each on one line in place of the five calls that it took.

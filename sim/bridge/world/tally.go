@@ -79,11 +79,7 @@ func (w *World) MoveCounts(run *reports.Run, possible []Answer) {
 	w.Checker.AddExercised(properties.NoCrash, w.operations)
 	w.Checker.AddExercised(properties.Agreement, w.comparisons)
 	w.Checker.AddExercised(properties.Expectations, w.Expectations)
-	for _, count := range w.Checker.TakeCounts() {
-		run.Properties = append(run.Properties, reports.Property{
-			ID: count.ID, Rules: reports.RuleIDs(count.Rules), Promise: count.Promise, Premise: count.Premise, Exercised: count.Exercised,
-		})
-	}
+	w.MoveProperties(run)
 	w.Own.Record(run)
 	w.tally, w.Counts = newTally(), actors.NewCounts()
 }

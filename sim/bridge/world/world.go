@@ -22,21 +22,19 @@ const Source = "impl"
 // World is a run of actors, with the subject that they call and all that judges it.
 type World struct {
 	*actors.Run
-	Checker *properties.Checker
-	Own     *sqlinvariants.Checker // The user's own invariants.
-	Offer   protocol.Offer         // The subject's.
-	Strict  bool                   // Whether the subject is held to our choices.
+	Judge
+	Own    *sqlinvariants.Checker // The user's own invariants.
+	Offer  protocol.Offer         // The subject's.
+	Strict bool                   // Whether the subject is held to our choices.
 
 	subject Subject
 	perform Perform
-	model   model.Model
 	judging
 	history
 	tally
 
-	saved  []saved
-	depth  int            // The entries of saved that are in use. The others are memory to reuse.
-	judged protocol.State // The subject's state, as the invariants last saw it.
+	saved []saved
+	depth int // The entries of saved that are in use. The others are memory to reuse.
 
 	drawing layout.Drawing
 }
@@ -44,7 +42,6 @@ type World struct {
 // judging is how a run is judged.
 type judging struct {
 	errorMayRefuse bool   // Whether an error may be the subject's way to say no.
-	compares       bool   // Whether the model runs.
 	repliesOnly    bool   // Whether this run is made only for its replies.
 	replies        []byte // Every reply that a heartbeat must not change.
 }
@@ -52,7 +49,6 @@ type judging struct {
 // history is what the harness knows of a run, beside the subject's rows.
 type history struct {
 	Limits   Limits
-	expected protocol.State   // The model's state.
 	leases   []protocol.Fence // As each poll gave them.
 	replica  bool             // Whether the latest saved state is a replica that can be restored.
 	restores int              // Counts them, over all runs.
@@ -74,9 +70,8 @@ type Perform func(*Process, scenarios.Action) (protocol.Reply, error)
 func New(subject Subject, perform Perform, selection properties.Selection) *World {
 	w := &World{Own: &sqlinvariants.Checker{}, Offer: subject.Offer(), Strict: selection.Strict, subject: subject, perform: perform}
 	w.Run = actors.NewRun(w, Source)
-	w.Checker = properties.NewChecker(selection.Invariants(w.Offer.Abilities))
-	w.Checker.Offer = w.Offer
-	w.errorMayRefuse, w.compares, w.tally = !selection.IsStrict(properties.NoCrash), w.Checker.Checks(properties.Agreement), newTally()
+	w.Judge = NewJudge(w.Run, selection.Invariants(w.Offer.Abilities), w.Offer)
+	w.errorMayRefuse, w.tally = !selection.IsStrict(properties.NoCrash), newTally()
 	w.Reset()
 	return w
 }
@@ -84,14 +79,12 @@ func New(subject Subject, perform Perform, selection properties.Selection) *Worl
 // Reset starts a new run, on a new store.
 func (w *World) Reset() {
 	w.Run.Reset()
-	w.Checker.Reset(w.Time())
 	w.drawing = layout.Drawing{}
 	w.depth, w.replica, w.replies, w.leases = 0, false, w.replies[:0], w.leases[:0]
-	w.expected.CopyFrom(new(protocol.NewState()))
 	w.Limits = Limits{}
 	w.Own.Forget()
 	w.must(w.subject.Reset())
-	w.judged.CopyFrom(w.State())
+	w.StartFrom(w.State(), w.Time())
 }
 
 // Start resets the world, and takes the steps.
@@ -150,13 +143,6 @@ func faultsBut(kinds ...scenarios.FaultKind) []scenarios.FaultKind {
 
 // Draw adds the changed rows to a frame of the trace.
 func (w *World) Draw(frame *reports.Frame) { w.drawing.Draw(frame, w.State()) }
-
-// report fails the run with the first of the violations.
-func (w *World) report(found []properties.Violation) {
-	if len(found) > 0 {
-		w.Fail(found[0].Property, "%s", found[0].Message)
-	}
-}
 
 // must reports an error of the harness's own statements. Only the subject can have caused one.
 func (w *World) must(err error) {

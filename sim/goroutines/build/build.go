@@ -23,6 +23,8 @@ const testedToolchain = "go1.26.8"
 type Workspace struct {
 	// Raised names each of the user's dependencies that is older than this module needs, and the version that runs in its place.
 	Raised []string
+	// Changed holds files of this module, by their path from its root, that Compile takes in place of the real ones.
+	Changed map[string][]byte
 
 	temp    string
 	dir     string // Where the go command runs.
@@ -111,6 +113,9 @@ func (w *Workspace) Compile(ctx context.Context, main string) (string, error) {
 	files, err := patchGo(w.goroot)
 	if err != nil {
 		return "", err
+	}
+	for path, text := range w.Changed {
+		files[filepath.Join(w.source, path)] = string(text)
 	}
 	const mainFolder = "bridgecheck_worker"
 	files[filepath.Join(w.source, "sim", "goroutines", addedName)] = addedToGoroutines

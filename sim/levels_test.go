@@ -1,0 +1,129 @@
+package sim_test
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"bridgecheck/properties/planted"
+	"bridgecheck/properties/service"
+	"bridgecheck/reports"
+	"bridgecheck/scenarios"
+	"bridgecheck/sim"
+	"bridgecheck/sim/goroutines/build"
+	"bridgecheck/sim/whole"
+)
+
+// worker compiles the whole bridge, with the planted bug of that name if there is one.
+func worker(t *testing.T, bug string) string {
+	t.Helper()
+	workspace, err := build.Open(t.Context(), "")
+	must(t, err)
+	t.Cleanup(func() { must(t, workspace.Remove()) })
+	bugs, err := planted.Catalogue()
+	must(t, err)
+	if bug != "" {
+		workspace.Changed, err = bugs[slices.IndexFunc(bugs, func(b planted.Bug) bool { return b.Name == bug })].Apply(os.DirFS(".."))
+		must(t, err)
+	}
+	program, err := workspace.Compile(t.Context(), whole.Main)
+	must(t, err)
+	return program
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func ids(run *reports.Run) (ids []string) {
+	for _, property := range run.Properties {
+		ids = append(ids, property.ID)
+	}
+	return ids
+}
+
+func TestOneSeedOfBothLevelsPasses(t *testing.T) {
+	run := sim.Test(t, sim.Options{Subject: sim.Subject{Level: sim.Both}, Seeds: 1, First: new(uint64(1)), Out: t.TempDir()})
+	if want := []reports.Count{{Name: whole.Title, Count: 1}}; run.Seeds != 1 || !slices.Equal(run.FurtherSeeds, want) || run.Scope != "" || !slices.Contains(ids(run), service.Takeover) {
+		t.Errorf("%d and %v seeds, with the scope %q", run.Seeds, run.FurtherSeeds, run.Scope)
+	}
+}
+
+func TestWithoutGoTheWholeBridgeIsNoPass(t *testing.T) {
+	t.Setenv("PATH", "")
+	run := sim.Check(t.Context(), sim.Options{Subject: sim.Subject{Level: sim.Both}, Seeds: 1})
+	if run.Verdict != reports.Inconclusive || !strings.Contains(run.Problems[0], "needs Go") {
+		t.Errorf("%s: %q", run.Verdict, run.Problems)
+	}
+}
+
+func TestLevels(t *testing.T) {
+	sound := worker(t, "")
+	check := func(subject sim.Subject, seeds int64, shard, shards int) *reports.Run {
+		subject.Worker = cmp.Or(subject.Worker, sound)
+		return sim.Check(t.Context(), sim.Options{Subject: subject, Seeds: seeds, First: new(uint64(1)), Shard: shard, Shards: shards, SeedsOnly: true, Out: t.TempDir()})
+	}
+
+	t.Run("shards add up", func(t *testing.T) {
+		both, dirs := sim.Subject{Level: sim.Both}, []string{t.TempDir(), t.TempDir()}
+		for i, dir := range dirs {
+			must(t, reports.Write(dir, check(both, 301, i+1, len(dirs))))
+		}
+		merged, err := reports.Merge(dirs, false)
+		must(t, err)
+		if diff := gocmp.Diff(check(both, 301, 1, 1), merged, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(reports.Run{}, "WallSeconds")); diff != "" || merged.FurtherSeeds[0].Count != 13 {
+			t.Errorf("%v: %s", merged.FurtherSeeds, diff)
+		}
+		must(t, reports.Write(dirs[1], check(sim.Subject{}, 301, 2, len(dirs))))
+		if merged, err = reports.Merge(dirs, false); err != nil || !strings.Contains(strings.Join(merged.Problems, " "), "not the whole bridge") {
+			t.Errorf("with a shard in lockstep only: %v, %v", merged, err)
+		}
+	})
+
+	t.Run("only runs the levels that have the invariant", func(t *testing.T) {
+		for id, want := range map[string]string{service.DurableAnswers: "the whole bridge only, not the lockstep search", "safe-restore": "not the whole bridge", "model": ""} {
+			if run := check(sim.Subject{Level: sim.Both, Only: []string{id}}, 3, 1, 1); run.Scope != want || !slices.Equal(ids(run), []string{id}) {
+				t.Errorf("%s: %v, with the scope %q", id, ids(run), run.Scope)
+			}
+		}
+		if err := (sim.Subject{Only: []string{service.Takeover}}).Probe(); err == nil {
+			t.Error("the lockstep search takes an invariant of the whole bridge")
+		}
+	})
+
+	t.Run("own invariants judge the whole bridge", func(t *testing.T) {
+		file := t.TempDir() + "/own.sql"
+		must(t, os.WriteFile(file, []byte("-- never built-in\nSELECT id FROM brain_bridge_jobs WHERE lease_owner = 'bridge-executor';"), 0o666))
+		run := check(sim.Subject{Level: sim.Both, Invariants: file}, 100, 1, 1)
+		if len(run.Failures) == 0 || run.Failures[0].Property != "built-in" || !strings.Contains(run.Failures[0].Replay, "--level whole --invariants") {
+			t.Errorf("%+v", run.Failures)
+		}
+	})
+
+	t.Run("a failure replays beside a run in lockstep", func(t *testing.T) {
+		faulty := worker(t, "told-before-durable")
+		run := check(sim.Subject{Level: sim.Whole, Worker: faulty}, 200, 1, 1)
+		if len(run.Failures) == 0 {
+			t.Fatal("the bug was not found")
+		}
+		file, err := os.Open(run.Failures[0].File)
+		must(t, err)
+		defer file.Close()
+		saved, err := sim.Subject{}.Grammar().Parse(file.Name(), file)
+		must(t, err)
+		for program, want := range map[string]reports.Verdict{faulty: reports.Violation, sound: reports.Pass} {
+			replayed := sim.Replay{Subject: sim.Subject{Worker: program}, Seeds: []uint64{1}, Scenarios: []*scenarios.Scenario{saved}, Out: t.TempDir()}.Run(t.Context())
+			if replayed.Verdict != want || replayed.Seeds != 1 || len(replayed.FurtherSeeds) > 0 || len(replayed.Scenarios) != 1 {
+				t.Errorf("%s, not %s: %q", replayed.Verdict, want, replayed.Problems)
+			}
+		}
+	})
+}
