@@ -101,10 +101,10 @@ func TestLevels(t *testing.T) {
 
 	t.Run("own invariants judge the whole bridge", func(t *testing.T) {
 		file := t.TempDir() + "/own.sql"
-		must(t, os.WriteFile(file, []byte("-- never built-in\nSELECT id FROM brain_bridge_jobs WHERE lease_owner = 'bridge-executor';"), 0o666))
+		must(t, os.WriteFile(file, []byte("-- never built-in: The built-in executor gets no job.\nSELECT id FROM brain_bridge_jobs WHERE lease_owner = 'bridge-executor';"), 0o666))
 		run := check(sim.Subject{Level: sim.Both, Invariants: file}, 100, 1, 1)
 		if len(run.Failures) == 0 || run.Failures[0].Property != "built-in" || !strings.Contains(run.Failures[0].Replay, "--level whole --invariants") {
-			t.Errorf("%+v", run.Failures)
+			t.Errorf("%+v, %q", run.Failures, run.Problems)
 		}
 	})
 
