@@ -24,9 +24,12 @@ func Panicked(source, message, stack string) *Failure {
 	for line := range strings.Lines(stack) {
 		if line[0] != '\t' {
 			function = line
-		} else if strings.Contains(line, "/"+source+"/") || strings.Contains(line, "_test.go:") {
+			continue
+		}
+		if strings.Contains(line, "/"+source+"/") || strings.Contains(line, "_test.go:") {
 			break
-		} else if InHarness(function) {
+		}
+		if InHarness(function) {
 			place := strings.Fields(line[strings.LastIndexByte(line, '/')+1:])[0]
 			return &Failure{Invariant: NotJudged, Message: fmt.Sprintf("fault of the harness: %s (at %s)", message, place)}
 		}
