@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"math/rand/v2"
 	"slices"
 
 	"bridgecheck/model/protocol"
@@ -13,7 +14,7 @@ import (
 // generator makes the steps of one run. It chooses each in view of the
 // state that the last one left, so that most steps land on an edge.
 type generator struct {
-	schedule.Dice
+	*rand.Rand
 	swarm
 	w        *world.World
 	schedule *schedule.Scheduler
@@ -21,8 +22,8 @@ type generator struct {
 }
 
 // newGenerator draws a configuration and a scheduler, and takes the configuration's opening steps. The run must be new.
-func (s *Simulation) newGenerator(dice schedule.Dice) *generator {
-	g := &generator{Dice: dice, w: s.World}
+func (s *Simulation) newGenerator(dice *rand.Rand) *generator {
+	g := &generator{Rand: dice, w: s.World}
 	g.schedule = schedule.New(dice, s.Run, advice{g}, g.drawSwarm(), g.length)
 	g.schedule.SplitCalls = g.has(protocol.HasRemoteSQL)
 	g.open()
@@ -120,9 +121,9 @@ func (g advice) Interfere(paused scenarios.Step) {
 	}
 }
 
-func (g *generator) oneIn(n int) bool { return schedule.OneIn(g.Dice, n) }
+func (g *generator) oneIn(n int) bool { return schedule.OneIn(g.Rand, n) }
 
-func pick[T any](g *generator, choices ...T) T { return schedule.Pick(g.Dice, choices...) }
+func pick[T any](g *generator, choices ...T) T { return schedule.Pick(g.Rand, choices...) }
 
 // rarely returns one of the choices once in n calls, and otherwise the zero value.
 func rarely[T any](g *generator, n int, choices ...T) (choice T) {

@@ -8,12 +8,6 @@ import (
 	"bridgecheck/sim/engine/actors"
 )
 
-// Seed returns the dice of a seed.
-func Seed(seed uint64) *rand.Rand {
-	// The constant keeps neighbouring seeds from starting in neighbouring states.
-	return rand.New(rand.NewPCG(seed*0x9e3779b97f4a7c15, seed))
-}
-
 // Rates says how much a run is disturbed. Each number means "one in this many", and zero means never.
 type Rates struct {
 	Pauses     int // Of steps.
@@ -43,7 +37,7 @@ type Scheduler struct {
 	// SplitCalls says that one call is often several transactions. Otherwise that happens only by mistake.
 	SplitCalls bool
 
-	dice     Dice
+	dice     *rand.Rand
 	run      *actors.Run
 	workload Workload
 
@@ -54,7 +48,7 @@ type Scheduler struct {
 }
 
 // New returns a scheduler for a run of about so many steps.
-func New(dice Dice, run *actors.Run, workload Workload, rates Rates, length int) *Scheduler {
+func New(dice *rand.Rand, run *actors.Run, workload Workload, rates Rates, length int) *Scheduler {
 	s := &Scheduler{Rates: rates, dice: dice, run: run, workload: workload}
 	if OneIn(dice, 2) {
 		s.priority, s.changes = map[string]int{}, 1+length/(1+dice.IntN(3))

@@ -45,8 +45,8 @@ func (s *simulation) Generate(seed uint64, mode engine.Mode) engine.Outcome {
 	})
 }
 
-func pick[T any](g *generator, choices ...T) T { return schedule.Pick(g, choices...) }
-func (g *generator) oneIn(n int) bool          { return schedule.OneIn(g, n) }
+func pick[T any](g *generator, choices ...T) T { return schedule.Pick(g.Rand, choices...) }
+func (g *generator) oneIn(n int) bool          { return schedule.OneIn(g.Rand, n) }
 
 // rarely returns one of the choices once in n times, and else the zero value, which is the default.
 func rarely[T any](g *generator, n int, choices ...T) (choice T) {
