@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 
 VERSION = $(shell git describe --tags --always)
 
-.PHONY: check test build lint explore mutants mutation torture field bench dist clean
+.PHONY: check test build lint explore mutants val-mutants mutation torture field bench dist clean
 
 check: ## Simulate for ten seconds in lockstep, and for ten as the whole bridge. Flags go in ARGS.
 	go build -o bin/ ./cmd/bridgecheck
@@ -30,6 +30,9 @@ explore: build ## Search the bounded configurations exhaustively.
 
 mutants: ## Plant each bug of the catalogue, and expect the harness to catch it.
 	@go run ./internal/mutants/run $(ARGS)
+
+val-mutants: ## The same for the example val, whose sound variants must pass too. Needs Deno.
+	@go run ./internal/mutants/run --val --out out/val-mutants $(ARGS)
 
 mutation: ## Make every small change to the decision code, and expect each to be caught or explained.
 	@go run ./internal/mutants/mechanical $(ARGS)

@@ -25,8 +25,9 @@ var pairExecution = Invariant{ID: "pair-execution", Rules: rules("S4"), Needs: p
 	Premise: "A claim is executed that a poll left, against its rank, before the registration had run.",
 	check:   func(c *Checker) { c.requireExecutedInOrder(behindRegistration, "its registration") },
 	given: &Invariant{Needs: protocol.HasTick, when: afterStep,
+		Promise: "A claim that was READY together with its agent's registration of the same second runs after it, even on another worker ID.",
 		Premise: "A tick runs such a claim, which waited in the queue with its registration and outranks it.",
-		check:   func(c *Checker) { c.requireTickedInOrder(behindRegistration, "its registration") },
+		check:   func(c *Checker) { c.requireTickedInOrder(behindRegistration, "its registration", true) },
 	},
 }
 
@@ -45,8 +46,9 @@ var barrierExecution = Invariant{ID: "barrier-execution", Rules: rules("S3"), Ne
 	Premise: "A job is executed that a poll left, against its rank, before the commit had run.",
 	check:   func(c *Checker) { c.requireExecutedInOrder(behindCommit, "the older commit") },
 	given: &Invariant{Needs: protocol.HasTick | protocol.HasCommit, when: afterStep,
+		Promise: "No admission job reaches the Brain while an older commit is READY.",
 		Premise: "A tick runs such a job, which waited in the queue with the commit and outranks it.",
-		check:   func(c *Checker) { c.requireTickedInOrder(behindCommit, "the older commit") },
+		check:   func(c *Checker) { c.requireTickedInOrder(behindCommit, "the older commit", false) },
 	},
 }
 
@@ -125,8 +127,11 @@ func (c *Checker) requireExecutedInOrder(waits hold, first string) {
 }
 
 // requireTickedInOrder fails if a tick's job changed the Brain or got its verdict while one that it had to wait
-// for was still to run. That one must have been there since the tick began, and its own tick must still be entitled to run it.
-func (c *Checker) requireTickedInOrder(waits hold, first string) {
+// for was still READY. That one must have been there since the tick began.
+//
+// With untilRun, it also fails while that one is LEASED and still to run, if the two were READY together. A claim that
+// came later has no such right: the original system calls it a client's bug.
+func (c *Checker) requireTickedInOrder(waits hold, first string, untilRun bool) {
 	if c.running == nil || !c.effect && (c.finished() == nil || c.operation.Faulted) {
 		return
 	}
@@ -136,8 +141,9 @@ func (c *Checker) requireTickedInOrder(waits hold, first string) {
 			continue
 		}
 		taken := c.attempts[earlier.ID]
-		c.exercisedIf(taken != nil && outranks(job, earlier) && protocol.Find(c.After.Jobs[:min(taken.queued, len(c.After.Jobs))], job.ID) != nil)
-		if earlier.State == protocol.Ready || c.activelyLeased(earlier) && taken != nil && taken.effects == 0 && taken.epoch == c.Before.Epoch {
+		together := taken != nil && protocol.Find(c.After.Jobs[:min(taken.queued, len(c.After.Jobs))], job.ID) != nil
+		c.exercisedIf(together && outranks(job, earlier))
+		if earlier.State == protocol.Ready || untilRun && together && c.activelyLeased(earlier) && taken.effects == 0 && taken.epoch == c.Before.Epoch {
 			c.fail("job %q was executed before %s %q, which was %s", job.ID, first, earlier.ID, earlier.State)
 		}
 	}

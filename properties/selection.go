@@ -115,7 +115,7 @@ func (s Selection) Omissions(has protocol.Abilities) (omissions []string) {
 			strictOnly = append(strictOnly, invariant.ID)
 		}
 	}
-	return append(omissions, "our choices, which --strict or --strict-for adds: expiry at equality, a clock that goes back, holds behind LEASED jobs, "+
+	return append(omissions, "our choices, which --strict or --strict-for adds: expiry at equality, a clock that goes back, the barrier behind a commit that is already LEASED, "+
 		"recovery ahead of a higher priority, fences other than the worker, the table's own guards, odd JSON and times, "+
 		"outcomes and codes that the source does not name, and the invariants that have no given form ("+strings.Join(strictOnly, ", ")+")")
 }

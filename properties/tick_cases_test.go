@@ -66,21 +66,23 @@ func saysHealth(state protocol.WorkerState) mistake {
 // overtakes is a history in which a tick runs the job b after the job a, or else while another worker still has that.
 func overtakes(first, second string) []act {
 	return []act{enqueue("a", 0, first), enqueue("b", 9, second), poll("v"), execute.or(changesNothing), complete.or(changesNothing), startsTick,
-		leasesJob.or(takes("b")), runsJob.or(changesNothing, setsJob("b", func(job *protocol.Job) { job.State = protocol.Complete }))}
+		leasesJob.or(takes("b")), runsJob.or(changesNothing, completesSecond)}
 }
 
 const renew = "renew-lease --seconds 1900" + taskLease
 
 var (
-	toNative      = do(&protocol.SetWriter{Writer: protocol.ValNative, AcceptLag: true})
-	renewsAnyway  = setsTask("t", func(t *protocol.Task) { t.ExpiresAt += 1900 })
-	commitsAnyway = makesTask("t", protocol.TaskDone, "")
-	secondAgent   = run("register-agent b --workstream w --role r --type CHAT --capabilities []")
+	toNative        = do(&protocol.SetWriter{Writer: protocol.ValNative, AcceptLag: true})
+	renewsAnyway    = setsTask("t", func(t *protocol.Task) { t.ExpiresAt += 1900 })
+	commitsAnyway   = makesTask("t", protocol.TaskDone, "")
+	completesSecond = setsJob("b", func(job *protocol.Job) { job.State = protocol.Complete })
+	secondAgent     = run("register-agent b --workstream w --role r --type CHAT --capabilities []")
 )
 
 var tickCases = []directCase{
 	{"pair-execution", given, "before its registration", overtakes(register, claim)},
-	{"barrier-execution", given, "before the older commit", overtakes(commit, "status")},
+	{"barrier-execution", given, "before the older commit", []act{enqueue("a", 0, commit), enqueue("b", 9, "status"), poll("v").or(changesNothing),
+		complete.or(changesNothing), startsTick, leasesJob.or(takes("b")), runsJob.or(changesNothing, completesSecond)}},
 	{"no-queue-resurrection", given, "was accepted at", takesJob("status", wait(181), request(wait(0)), runsJob.or(makes(protocol.Complete)))},
 	{"result-kept", given, "left it LEASED", takesJob("status", runsJob.or(changesNothing), endsTick)},
 	{"invalid-never-runs", given, "is COMPLETE", []act{enqueue("a", 0, "boot"), startsTick, leasesJob.or(makes(protocol.Complete))}},

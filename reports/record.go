@@ -157,13 +157,14 @@ type Configuration struct {
 
 // Bug is a planted bug, and what became of it.
 type Bug struct {
-	Name     string   `json:"bug"`
-	Rule     string   `json:"rule"`
-	CaughtBy string   `json:"caught_by"`       // Empty if it survived.
-	Alone    []string `json:"alone,omitempty"` // The invariants that catch it with the model comparison off.
-	Seconds  float64  `json:"seconds"`
-	Steps    int      `json:"steps"`              // After shrinking.
-	Troubled bool     `json:"troubled,omitempty"` // Whether those steps have a pause or a fault.
+	Name       string   `json:"bug"`
+	Rule       string   `json:"rule"`
+	CaughtBy   string   `json:"caught_by"`       // Empty if it survived.
+	Alone      []string `json:"alone,omitempty"` // The invariants that catch it with the model comparison off.
+	Seconds    float64  `json:"seconds"`
+	CPUSeconds float64  `json:"cpu_seconds,omitempty"` // Of all the check's processes together.
+	Steps      int      `json:"steps"`                 // After shrinking.
+	Troubled   bool     `json:"troubled,omitempty"`    // Whether those steps have a pause or a fault.
 }
 
 // Finding is something that an audit explains, short of a violation.

@@ -19,6 +19,7 @@ type mutant struct {
 	workspace *build.Workspace
 	program   Program
 	worker    string // Of the whole bridge, if the bug is in that and not in the program.
+	adapter   string // Of a copy of the example val, if the bug is in that.
 	err       error
 }
 
@@ -39,9 +40,12 @@ func (h *Hunt) buildAll(ctx context.Context, bugs []planted.Bug) []mutant {
 // build compiles one program for a bug: a test, the harness, or the worker of the whole bridge, which the sound harness then runs.
 func (h *Hunt) build(ctx context.Context, bug *planted.Bug) mutant {
 	m := mutant{Bug: bug}
-	files, err := bug.Apply(os.DirFS(h.Root))
+	files, err := bug.Apply(os.DirFS(h.source()))
 	if m.err = err; err != nil {
 		return m
+	}
+	if h.Val {
+		return h.copyVal(ctx, m, files)
 	}
 	if m.overlay, m.err = NewOverlay(h.Root, files); m.err != nil {
 		return m
@@ -69,7 +73,9 @@ func (m *mutant) buildWorker(ctx context.Context, files map[string][]byte) (err 
 
 // flags returns what each command of the program needs in order to have the bug.
 func (m mutant) flags() []string {
-	if m.worker == "" {
+	if m.adapter != "" {
+		return []string{"--val", m.adapter}
+	} else if m.worker == "" {
 		return nil
 	}
 	return []string{"--level", "whole", "--worker", m.worker}

@@ -21,17 +21,21 @@ import (
 
 // Hunt plants bugs one at a time, and searches for each.
 type Hunt struct {
-	Root   string
-	Bugs   []planted.Bug
-	Whole  bool          // Whether Bugs is the whole catalogue, so that every invariant must catch one alone.
-	First  uint64        // The first seed of every search.
-	Budget time.Duration // Of each search.
-	Out    string        // Each bug's own record and failure file go in a folder below it.
-	Log    io.Writer     // Gets a line for each bug.
+	Root       string
+	Bugs       []planted.Bug
+	Val        bool          // Whether they are bugs of the example val, and not of impl.
+	SoundSeeds int           // How many seeds each sound variant must pass.
+	Whole      bool          // Whether Bugs is the whole catalogue, so that every invariant must catch one alone.
+	First      uint64        // The first seed of every search.
+	Budget     time.Duration // Of each search.
+	Out        string        // Each bug's own record and failure file go in a folder below it.
+	Log        io.Writer     // Gets a line for each bug.
 
-	sound       Program // Built from the source as it stands.
-	soundWorker string  // Of the whole bridge, if any bug is hunted there.
+	sound       Program  // Built from the source as it stands.
+	soundWorker string   // Of the whole bridge, if any bug is hunted there.
+	soundFlags  []string // Those that name the subject with no bug.
 	run         *reports.Run
+	hunted      int
 }
 
 const (
@@ -48,7 +52,7 @@ func (h *Hunt) Run(ctx context.Context) (*reports.Run, error) {
 	}
 	var stale error
 	for _, bug := range h.Bugs {
-		_, err := bug.Apply(os.DirFS(h.Root))
+		_, err := bug.Apply(os.DirFS(h.source()))
 		stale = errors.Join(stale, err)
 	}
 	if stale != nil {
@@ -56,13 +60,13 @@ func (h *Hunt) Run(ctx context.Context) (*reports.Run, error) {
 	}
 	sound := h.build(ctx, &planted.Bug{})
 	defer sound.close()
-	if h.sound = sound.program; sound.err != nil {
+	if h.sound, h.soundFlags = sound.program, sound.flags(); sound.err != nil {
 		return nil, sound.err
 	}
 	if slices.ContainsFunc(h.Bugs, func(bug planted.Bug) bool { return bug.Whole }) {
 		worker := h.build(ctx, &planted.Bug{Whole: true})
 		defer worker.close()
-		if h.soundWorker = worker.worker; worker.err != nil {
+		if h.soundWorker, h.soundFlags = worker.worker, []string{"--worker", worker.worker}; worker.err != nil {
 			return nil, worker.err
 		}
 	}
@@ -99,12 +103,14 @@ func (h *Hunt) clear() (err error) {
 
 // begin checks the source as it stands. If that failed, every bug would seem to be caught.
 func (h *Hunt) begin(ctx context.Context) (err error) {
-	level := []string{"--level", "lockstep"}
-	if h.soundWorker != "" {
+	level, seeds := []string{"--level", "lockstep"}, soundSeeds
+	if h.Val {
+		level, seeds = h.soundFlags, soundValSeeds
+	} else if h.soundWorker != "" {
 		level = []string{"--level", "both", "--worker", h.soundWorker}
 	}
 	out := filepath.Join(h.Out, "no-bug")
-	h.run, err = h.sound.Record(ctx, out, append([]string{"check", "--seeds-only", "--seed", fmt.Sprint(h.First), "--seeds", fmt.Sprint(soundSeeds)}, level...)...)
+	h.run, err = h.sound.Record(ctx, out, append([]string{"check", "--seeds-only", "--seed", fmt.Sprint(h.First), "--seeds", fmt.Sprint(seeds)}, level...)...)
 	if err != nil {
 		return err
 	}
@@ -120,28 +126,39 @@ func (h *Hunt) huntAll(ctx context.Context, mutants []mutant) error {
 		defer m.close()
 	}
 	for _, m := range mutants {
-		result, err := reports.Bug{Name: m.Name, Rule: string(m.Rule)}, m.err
-		if err == nil && m.Test != "" {
-			err = h.test(ctx, m, &result)
-		} else if err == nil {
-			err = h.search(ctx, m, &result)
-		}
+		outcome, err := h.hunt(ctx, m)
 		if err = errors.Join(ctx.Err(), err); err != nil {
 			return fmt.Errorf("%s: %w", m.Name, err)
 		}
-		h.run.Bugs = append(h.run.Bugs, result)
-		outcome := "SURVIVED"
-		if result.CaughtBy != "" {
-			outcome = fmt.Sprintf("caught by %s in %.2f s", result.CaughtBy, result.Seconds)
-		}
-		fmt.Fprintf(h.Log, "%d/%d %s: %s\n", len(h.run.Bugs), len(h.Bugs), m.Name, outcome)
+		h.hunted++
+		fmt.Fprintf(h.Log, "%d/%d %s: %s\n", h.hunted, len(h.Bugs), m.Name, outcome)
 	}
 	return nil
 }
 
+func (h *Hunt) hunt(ctx context.Context, m mutant) (outcome string, err error) {
+	result := reports.Bug{Name: m.Name, Rule: string(m.Rule)}
+	switch {
+	case m.err != nil:
+		return "", m.err
+	case m.Sound:
+		return h.passSound(ctx, m)
+	case m.Test != "":
+		err = h.test(ctx, m, &result)
+	default:
+		err = h.search(ctx, m, &result)
+	}
+	if h.run.Bugs = append(h.run.Bugs, result); result.CaughtBy == "" {
+		return "SURVIVED", err
+	}
+	return fmt.Sprintf("caught by %s in %.2f s", result.CaughtBy, result.Seconds), err
+}
+
 func (h *Hunt) search(ctx context.Context, m mutant, result *reports.Bug) error {
 	out := filepath.Join(h.Out, "bugs", m.Name)
+	before := childrenCPU()
 	run, err := m.program.Search(ctx, out, h.First, h.Budget, m.flags()...)
+	result.CPUSeconds = (childrenCPU() - before).Seconds()
 	if err != nil {
 		return err
 	}
@@ -153,7 +170,7 @@ func (h *Hunt) search(ctx context.Context, m mutant, result *reports.Bug) error 
 		return nil
 	}
 	for i := range run.Failures { // The user's own build has no such bug, so it would pass the file.
-		run.Failures[i].Replay = fmt.Sprintf("make mutants ARGS='--bug %s --seed %d'", m.Name, h.First)
+		run.Failures[i].Replay = fmt.Sprintf("make %s ARGS='--bug %s --seed %d'", h.makeTarget(), m.Name, h.First)
 	}
 	if err := reports.Write(out, run); err != nil {
 		return err
@@ -161,7 +178,7 @@ func (h *Hunt) search(ctx context.Context, m mutant, result *reports.Bug) error 
 	failure := slices.MinFunc(run.Failures, func(a, b reports.Failure) int { return a.Steps - b.Steps })
 	scratch := filepath.Join(m.overlay.dir, "out")
 	replay := []string{"replay", "--html", failure.File}
-	control, err := h.sound.Record(ctx, scratch, append(replay, "--worker="+h.soundWorker)...)
+	control, err := h.sound.Record(ctx, scratch, slices.Concat(replay, h.soundFlags)...)
 	if err != nil {
 		return err
 	}
@@ -248,7 +265,10 @@ func (h *Hunt) test(ctx context.Context, m mutant, result *reports.Bug) error {
 }
 
 func (h *Hunt) requireEveryInvariant() {
-	if !h.Whole {
+	if h.Val && h.Whole {
+		h.run.Scope = "the bugs of the example val"
+		return
+	} else if !h.Whole {
 		h.run.Scope = "only the chosen bugs of the catalogue"
 		h.run.NotChecked = append(h.run.NotChecked, "the other planted bugs, and whether every invariant catches one alone")
 		return

@@ -43,4 +43,5 @@ type Offer struct {
 	Unsent       map[Command][]string // The flags of ours for which its spelling of a command has no place.
 	AliveSeconds int                  // For how long after a tick its health may call the executor alive.
 	TickRequests int                  // The most requests that a tick was seen to make for one job.
+	TickWrites   []int                // How many it had made before each of those that changed a job or the Brain.
 }

@@ -1,5 +1,5 @@
 // Package planted is the catalogue of bugs that the harness must catch. Each is
-// a few replacements in the real source of impl; docs/planted-bugs.md has the format.
+// a few replacements in the real source of impl, or of the example val; docs/planted-bugs.md has the format.
 package planted
 
 import (
@@ -12,7 +12,7 @@ import (
 	"bridgecheck/model/protocol"
 )
 
-// Bug is one mistake that somebody could make in impl.
+// Bug is one mistake that somebody could make.
 type Bug struct {
 	Name    string
 	Rule    protocol.RuleID
@@ -21,30 +21,39 @@ type Bug struct {
 	Whole   bool     // Whether it is hunted in the whole bridge, since the lockstep search does not run that code.
 	Test    string   // A package and a test that must catch it, if it lies beneath the simulated connection.
 	Also    string   // A package and a test that must catch it, as well as the search.
+	Sound   bool     // Whether it is no bug, but another way to keep the rules, which must pass.
 	Patches []Patch
 }
 
 // Patch replaces one piece of a file.
 type Patch struct {
-	File     string // From the module's root, with slashes.
+	File     string // From the module's root or from ValFolder, with slashes.
 	Old, New string // In Old, any run of white space stands for any other.
 }
 
-//go:embed *.bugs
+// ValFolder holds the example val, from the module's root.
+const ValFolder = "sim/valtown/examples/whole"
+
+//go:embed *.bugs val/*.bugs
 var files embed.FS
 
-// Catalogue returns every bug, by file and then in the order written.
-func Catalogue() (bugs []Bug, err error) {
-	entries, err := files.ReadDir(".")
+// Catalogue returns every bug of impl, by file and then in the order written.
+func Catalogue() ([]Bug, error) { return read("*.bugs") }
+
+// ValCatalogue returns the bugs of the example val, and its sound variants.
+func ValCatalogue() ([]Bug, error) { return read("val/*.bugs") }
+
+func read(pattern string) (bugs []Bug, err error) {
+	names, err := fs.Glob(files, pattern)
 	if err != nil {
 		return nil, err
 	}
-	for _, entry := range entries {
-		text, err := files.ReadFile(entry.Name())
+	for _, name := range names {
+		text, err := files.ReadFile(name)
 		if err != nil {
 			return nil, err
 		}
-		more, err := parse(entry.Name(), string(text))
+		more, err := parse(name, string(text))
 		if err != nil {
 			return nil, err
 		}
@@ -83,6 +92,8 @@ func (b *Bug) add(file, previous, word, rest string) bool {
 		b.Whole = true
 	case word == "alone":
 		b.Alone = strings.Fields(rest)
+	case word == "sound" && rest == "":
+		b.Sound = true
 	case word == "test" && len(strings.Fields(rest)) == 2:
 		b.Test = rest
 	case word == "also" && len(strings.Fields(rest)) == 2:

@@ -39,6 +39,20 @@ func TestEveryPatchAppliesOnce(t *testing.T) {
 	}
 }
 
+func TestEveryPatchOfTheValAppliesOnce(t *testing.T) {
+	bugs, err := ValCatalogue()
+	if err != nil || len(bugs) == 0 {
+		t.Fatal(len(bugs), err)
+	}
+	named := map[string]bool{}
+	for _, bug := range bugs {
+		if changed, err := bug.Apply(os.DirFS("../../" + ValFolder)); err != nil || len(changed) == 0 || named[bug.Name] {
+			t.Errorf("%s has no patch that applies, or its name is taken: %v", bug.Name, err)
+		}
+		named[bug.Name] = true
+	}
+}
+
 func TestEveryRuleAndInvariantHasABug(t *testing.T) {
 	bugs := catalogue(t)
 	for _, rule := range protocol.Rules {

@@ -32,15 +32,20 @@ func (*Health) perform(p *world.Process) (protocol.Reply, error) {
 
 func (g *generator) health() { g.do(g.asClient(), &Health{}) }
 
-// healthAfterSilence often leaves a job waiting first, for longer than an executor may be silent. Or it has one run.
+// healthAfterSilence often leaves a job waiting first, for longer than an executor may be silent. Or it has one
+// run, and perhaps deposes the writer that has just shown itself alive.
 func (g *generator) healthAfterSilence() {
 	switch g.IntN(4) {
 	case 0:
 		g.addUrgently(Command{"status"})
 		g.w.Apply(scenarios.JumpBy(g.w.Offer.AliveSeconds + properties.HealthSlack + 1))
-	case 1:
+	case 1, 2:
 		if g.has(protocol.HasTick) {
 			g.setUp("setup", &Run{Command{"status"}})
+		}
+		if g.has(protocol.HasWriters) && g.oneIn(2) {
+			g.setUp("setup", toHostBridge)
+			defer g.setUp("setup", toValNative)
 		}
 	}
 	g.health()

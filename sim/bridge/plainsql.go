@@ -1,8 +1,6 @@
 package bridge
 
 import (
-	"slices"
-
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/bridge/world"
@@ -123,16 +121,10 @@ func (g *generator) duplicateLease() {
 
 // abandonTwoLeases ends two ticks as soon as each has a job, makes both leases one worker's, and has that worker ask for more.
 func (g *generator) abandonTwoLeases() {
-	leases := func() []protocol.Job {
-		return slices.DeleteFunc(slices.Clone(g.w.State().Jobs), func(job protocol.Job) bool { return !isLeased(&job) })
+	for _, worker := range plainWorkers[:2] {
+		g.abandonLease(worker, Command{"status"})
 	}
-	for i, worker := range plainWorkers[:2] {
-		g.addUrgently(Command{"status"})
-		for at := 1; at <= g.w.Offer.TickRequests && len(leases()) <= i; at++ {
-			g.w.Apply(scenarios.Step{Actor: "setup", Action: &Tick{worker}, Fault: scenarios.Fault{Kind: scenarios.CrashAfter, At: at}})
-		}
-	}
-	if both := leases(); len(both) > 1 {
+	if both := g.leasedJobs(); len(both) > 1 {
 		g.setUp("setup", &Update{ID: both[1].ID, Column: protocol.ColumnOwner, Value: string(both[0].Owner)})
 		g.addUrgently(Command{"status"})
 		g.setUp("setup", &Tick{string(both[0].Owner)})

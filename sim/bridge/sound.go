@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,8 +60,8 @@ func (g *generator) nextSoundCommand() Command {
 	switch {
 	case len(s.Agents) == 0 || g.oneIn(12):
 		return registration(pick(g, "a", "b", "c"))
-	case g.oneIn(12):
-		return Command{pick(g, "verify-chain", "verify-chain", "verify-claim-graph")}
+	case g.oneIn(9):
+		return Command{pick(g, "verify-chain", "verify-chain", "verify-chain", "verify-claim-graph")}
 	case leased != nil && g.oneIn(6), leased != nil && leased.ExpiresAt <= g.w.Time() && g.oneIn(2):
 		return Command{protocol.CmdRecoverStale.String()}
 	case leased != nil && !g.oneIn(4):
@@ -70,7 +71,7 @@ func (g *generator) nextSoundCommand() Command {
 	case find(g, s.Tasks, taskIsFree) != nil:
 		return g.anyClaim()
 	}
-	return definition(fmt.Sprint(pick(g, "t", "t", "t", "u"), len(s.Tasks)+1))
+	return g.newTask()
 }
 
 func (g *generator) anyClaim() Command {
@@ -106,9 +107,15 @@ func (g *generator) useLease(task *protocol.Task) Command {
 	}
 	flags := fmt.Sprintf("--agent %s --task %s --lease-generation %s", agent, task.ID, lease)
 	if generation == generationPlaceholder && g.oneIn(2) {
-		return commandf("renew-lease %s --seconds 1800", flags)
+		// Dispatch must refuse the old flag, which shows only if nothing else is wrong with the renewal.
+		return commandf("renew-lease %s %s 1800", flags, cmp.Or(rarely(g, 5, "--lease-seconds"), "--seconds"))
 	}
 	return commandf("commit %s --expected-workstream-generation %s --result x", flags, generation)
+}
+
+func rightfulCommit(task *protocol.Task) Command {
+	return commandf("commit --agent %s --task %s --lease-generation %s --expected-workstream-generation %s --result x",
+		task.Holder, task.ID, leasePlaceholder, generationPlaceholder)
 }
 
 // rivalOf returns a command that competes with this one, or that has to wait for it.
@@ -119,11 +126,21 @@ func (g *generator) rivalOf(command Command) Command {
 	case protocol.CmdClaim:
 		return g.soundCommand(protocol.CmdClaim, pick(g, slices.DeleteFunc([]string{"a", "b"}, func(agent string) bool { return agent == command[2] })...))
 	case protocol.CmdCommit:
-		return pick(g, Command{"status"}, g.anyClaim(), g.soundCommand(protocol.CmdEnsureTask, ""))
+		return pick(g, Command{"status"}, g.anyClaim(), g.newTask(), g.newTask())
 	case protocol.CmdRenewLease:
 		return Command{protocol.CmdRecoverStale.String()}
+	case protocol.CmdRecoverStale:
+		return pick(g, g.anyClaim(), command)
 	}
-	return g.anyClaim()
+	return g.newTask()
+}
+
+// newTask returns a command that surely changes the Brain, if the subject can be sent it.
+func (g *generator) newTask() Command {
+	if g.w.Offer.Unspelled.Has(protocol.CmdEnsureTask) {
+		return g.anyClaim()
+	}
+	return definition(fmt.Sprint(pick(g, "t", "t", "t", "u"), len(g.w.State().Tasks)+1))
 }
 
 // openSoundly gives the Brain agents and a task, and often a holder.

@@ -53,8 +53,13 @@ func (g *generator) tick() {
 	g.schedule.Propose(step)
 }
 
-// anyRequest counts the requests of a tick up to some place in it. Each place is as likely as any other.
-func (g *generator) anyRequest() int { return 1 + g.IntN(max(1, g.w.Offer.TickRequests)) }
+// anyRequest counts the requests of a tick up to some place in it. Most often that is just before a write, where what it has read matters.
+func (g *generator) anyRequest() int {
+	if writes := g.w.Offer.TickWrites; len(writes) > 0 && !g.oneIn(3) {
+		return pick(g, writes...)
+	}
+	return 1 + g.IntN(max(1, g.w.Offer.TickRequests))
+}
 
 // serve has a worker ask for a job, in whichever way the subject has.
 func (g *generator) serve() { g.makeOne(pollMove, tickMove) }
@@ -62,20 +67,30 @@ func (g *generator) serve() { g.makeOne(pollMove, tickMove) }
 // race stops a tick in the middle of a job, lets something happen that bears on that job, and lets the tick go on.
 // Or else it strikes the tick with a fault. Left to chance, few ticks have both a job that matters and a rival.
 func (g *generator) race() {
-	const racer = "racer"
+	const racer = "setup" // Its process has started already, so it makes as many requests as in the rehearsal.
 	command := g.nextSoundCommand()
-	if task := find(g, g.w.State().Tasks, taskIsLeased); task != nil && task.ExpiresAt > g.w.Time()+1 && g.oneIn(3) {
+	var task *protocol.Task
+	if held := find(g, g.w.State().Tasks, taskIsLeased); held != nil && g.oneIn(4) {
+		command = rightfulCommit(held)
+	} else if at := slices.Index(command, "--task"); at > 0 && g.oneIn(2) {
+		task = protocol.Find(g.w.State().Tasks, command[at+1])
+	}
+	lastSecond := task != nil && task.ExpiresAt > g.w.Time()+1
+	if lastSecond {
 		g.w.Apply(scenarios.JumpBy(int(task.ExpiresAt-g.w.Time()) - 1))
 	}
 	g.addUrgently(command)
 	step := scenarios.Step{Actor: racer, Action: &Tick{plainWorkers[0]}}
-	if g.oneIn(4) {
-		step.Fault = scenarios.Fault{At: g.anyRequest(), Kind: pick(g, scenarios.Retry, scenarios.CommitError, scenarios.CrashAfter)}
+	if g.oneIn(5) {
+		step.Fault = scenarios.Fault{At: g.anyRequest() + 1, Kind: pick(g, scenarios.Retry, scenarios.CommitError, scenarios.CrashAfter)}
 	} else {
 		step.Pause = scenarios.Pause{Set: true, After: g.anyRequest()}
 	}
 	g.w.Apply(step)
-	for n := 1 + g.IntN(2); n > 0 && g.w.IsPaused(racer); n-- {
+	if lastSecond {
+		g.w.Apply(scenarios.JumpBy(2))
+	}
+	for n := 1 + g.IntN(2); n > 0 && g.w.IsPaused(racer) && (!lastSecond || g.oneIn(3)); n-- {
 		g.upset(command)
 	}
 	if g.w.IsPaused(racer) {
@@ -90,7 +105,19 @@ func (g *generator) race() {
 func (g *generator) addUrgently(command Command) {
 	job := g.draftSoundJob(protocol.CmdStatus, "").Job
 	job.Command, job.Priority, job.Timeout = command, "1000000000", protocol.MaxTimeoutSeconds
-	g.setUp("setup", &Enqueue{job})
+	g.setUp("submitter", &Enqueue{job})
+}
+
+func (g *generator) leasedJobs() []protocol.Job {
+	return slices.DeleteFunc(slices.Clone(g.w.State().Jobs), func(job protocol.Job) bool { return !isLeased(&job) })
+}
+
+// abandonLease adds a job, and has the worker's ticks die later and later, until one leaves a lease behind.
+func (g *generator) abandonLease(worker string, command Command) {
+	g.addUrgently(command)
+	for at, before := 1, len(g.leasedJobs()); at <= g.w.Offer.TickRequests && len(g.leasedJobs()) <= before; at++ {
+		g.w.Apply(scenarios.Step{Actor: "doomed", Action: &Tick{worker}, Fault: scenarios.Fault{Kind: scenarios.CrashAfter, At: at}})
+	}
 }
 
 // upset makes what a paused tick has read out of date.
@@ -102,18 +129,21 @@ func (g *generator) upset(underWay Command) {
 	}
 	switch n := g.IntN(8); {
 	case g.has(protocol.HasWriters) && (n == 0 || g.theme == authority && n < 6):
-		g.setUp("setup", toHostBridge)
-		if g.oneIn(2) {
-			g.setUp("setup", toValNative)
+		g.setUp("other", toHostBridge)
+		if g.oneIn(3) {
+			g.setUp("other", toValNative)
 		}
 	case n == 1 || n == 2:
 		g.w.Apply(scenarios.JumpBy(pick(g, 2, 2, protocol.QueueLeaseSeconds+1)))
 	case n == 3:
 		g.w.Apply(scenarios.JumpBy(protocol.QueueLeaseSeconds + 1))
-		g.setUp("setup", rival)
+		g.setUp("other", rival)
+	case g.theme == leases && n < 6: // The same worker gets another job, which must outrank the one that the tick has chosen.
+		g.w.Apply(scenarios.JumpBy(1))
+		g.abandonLease(workers[0], Command{protocol.CmdRecoverStale.String()})
 	default:
-		g.addUrgently(pick(g, g.rivalOf(underWay), g.nextSoundCommand()))
-		g.setUp("setup", rival)
+		g.addUrgently(pick(g, g.rivalOf(underWay), g.rivalOf(underWay), g.nextSoundCommand()))
+		g.setUp("other", rival)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge/world"
 )
 
 // This file uses all that a program offers once, with no pause or fault, before any seed does.
@@ -24,8 +25,9 @@ type rehearsal struct {
 // rehearsalGate counts requests. It can also end the process as soon as that has leased a job.
 type rehearsalGate struct {
 	openGate
-	requests int
-	halts    func() bool
+	requests  int
+	halts     func() bool
+	committed func()
 }
 
 var errHalted = errors.New("the rehearsal has seen enough")
@@ -35,6 +37,13 @@ func (g *rehearsalGate) Halted() bool { return g.halts != nil && g.halts() }
 func (g *rehearsalGate) Begin() error {
 	if g.requests++; g.Halted() {
 		return errHalted
+	}
+	return nil
+}
+
+func (g *rehearsalGate) Committed() error {
+	if g.committed != nil {
+		g.committed()
 	}
 	return nil
 }
@@ -53,10 +62,12 @@ func (t *Target) rehearse() error {
 	return t.Reset()
 }
 
+func (r *rehearsal) latestJob() string { return "rehearsal-" + strconv.Itoa(r.jobs) }
+
 // enqueue adds a job, and returns its ID.
 func (r *rehearsal) enqueue(command string) (string, error) {
 	r.jobs++
-	job := protocol.Enqueue{ID: "rehearsal-" + strconv.Itoa(r.jobs), Op: protocol.OpBrain}
+	job := protocol.Enqueue{ID: r.latestJob(), Op: protocol.OpBrain}
 	job.Payload = string(encode(brainPayload{Args: strings.Fields(command), Timeout: []byte("60")}))
 	_, err := r.perform(&job)
 	return job.ID, err
@@ -149,11 +160,9 @@ func (r *rehearsal) call(op protocol.Op) error {
 // run takes a command through the queue. It must succeed, and then what is wanted of the views must hold.
 func (r *rehearsal) run(command, wanted string, holds func() bool) error {
 	id, err := r.enqueue(command)
-	r.counter.requests = 0
-	if err = errors.Join(err, r.call(r.serve("w1"))); err != nil {
+	if err = errors.Join(err, r.measureTick()); err != nil {
 		return err
 	}
-	r.offer.TickRequests = max(r.offer.TickRequests, r.counter.requests)
 	found, err := r.db.Query("SELECT payload_json, state, coalesce(error_json, result_json, '') FROM "+jobsTable+" WHERE id = ?", id)
 	if err != nil || len(found.Rows) == 0 {
 		return errors.Join(fmt.Errorf("the table has no row for the job %q", command), err)
@@ -168,6 +177,22 @@ func (r *rehearsal) run(command, wanted string, holds func() bool) error {
 	return nil
 }
 
+// measureTick ticks, and adds to the offer where in a tick the seeds should pause.
+func (r *rehearsal) measureTick() error {
+	var before protocol.State
+	before.CopyFrom(&r.state)
+	r.counter.requests, r.counter.committed = 0, func() {
+		earlier := r.counter.requests - 1
+		if !world.SameState(&before, &r.state) && !slices.Contains(r.offer.TickWrites, earlier) {
+			r.offer.TickWrites = append(r.offer.TickWrites, earlier)
+		}
+		before.CopyFrom(&r.state)
+	}
+	err := r.call(r.serve("w1"))
+	r.offer.TickRequests, r.counter.committed = max(r.offer.TickRequests, r.counter.requests), nil
+	return err
+}
+
 func (r *rehearsal) describeViews() string {
 	var parts []string
 	for _, name := range []string{"agents", "tasks", "workstreams"} {
@@ -179,6 +204,10 @@ func (r *rehearsal) describeViews() string {
 }
 
 func (r *rehearsal) register() error {
+	// A process's first tick may make further requests, to create its tables.
+	if err := r.call(r.serve("w1")); err != nil {
+		return err
+	}
 	return r.run(protocol.Samples[protocol.CmdRegisterAgent], "views.agents must have the id a", func() bool { return protocol.Find(r.state.Agents, "a") != nil })
 }
 
@@ -200,8 +229,8 @@ func (r *rehearsal) finishTask() error {
 		}); err != nil {
 		return err
 	}
-	if claimed := r.state.Receipts[len(r.state.Receipts)-1].Result.Task; claimed != "" && claimed != "t" {
-		return fmt.Errorf("a claim got the task t, and views.results gives its task as %q", claimed)
+	if claim := protocol.Find(r.state.Receipts, r.latestJob()); claim != nil && claim.Result.Task != "" && claim.Result.Task != "t" {
+		return fmt.Errorf("a claim got the task t, and views.results gives its task as %q", claim.Result.Task)
 	}
 	lease := func() string { return fmt.Sprintf("--agent a --task t --lease-generation %d", task.LeaseGeneration) }
 	if err := r.run("renew-lease "+lease()+" --seconds 1800", "views.tasks must still have t LEASED", func() bool { return becomes(protocol.TaskLeased) }); err != nil {

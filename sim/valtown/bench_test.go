@@ -11,9 +11,14 @@ import (
 	"bridgecheck/sim/valtown"
 )
 
-// BenchmarkSeed is one worker and its Deno, on the example.
+// BenchmarkSeed is one worker and its Deno, on the examples.
 func BenchmarkSeed(b *testing.B) {
-	program, err := valtown.Program("examples/bridge.ts")
+	b.Run("transport", func(b *testing.B) { benchmarkSeed(b, "examples/bridge.ts") })
+	b.Run("whole", func(b *testing.B) { benchmarkSeed(b, "examples/whole/adapter.ts") })
+}
+
+func benchmarkSeed(b *testing.B, file string) {
+	program, err := valtown.Program(file)
 	if err != nil {
 		b.Skip(err)
 	}

@@ -54,8 +54,9 @@ func Program(file string) (*target.Program, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Each copy of the val lives for milliseconds, so V8's optimising compiler costs more than it saves.
 	return &target.Program{
-		Args:     []string{deno, "run", "--quiet", "--no-prompt", "--no-remote", "--no-npm", "--no-config", "--no-lock", "--no-code-cache", dataURL(driver)},
+		Args:     []string{deno, "run", "--v8-flags=--no-opt", "--quiet", "--no-prompt", "--no-remote", "--no-npm", "--no-config", "--no-lock", "--no-code-cache", dataURL(driver)},
 		Env:      denoEnv,
 		Preamble: append(quote(dataURL(val)), '\n'),
 	}, nil

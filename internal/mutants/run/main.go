@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"time"
 
@@ -20,17 +21,20 @@ import (
 )
 
 type cli struct {
-	Bug    []string      `placeholder:"NAME" help:"Plant only these bugs."`
-	List   bool          `help:"List the bugs, and run nothing."`
-	Seed   *uint64       `placeholder:"FIRST" help:"The first seed of every search (default: random)."`
-	Budget time.Duration `default:"60s" placeholder:"D" help:"How long to search before a bug counts as a survivor (default: ${default})."`
-	Out    string        `default:"${out}" placeholder:"DIR" help:"The folder for the record (default: ${default})."`
+	Bug        []string      `placeholder:"NAME" help:"Plant only these bugs."`
+	Val        bool          `help:"Plant the bugs of the example val, and try its sound variants, in place of impl's."`
+	Sample     int           `placeholder:"N" help:"Plant only so many, which the seed chooses."`
+	SoundSeeds int           `default:"300" placeholder:"N" help:"How many seeds a sound variant must pass (default: ${default})."`
+	List       bool          `help:"List the bugs, and run nothing."`
+	Seed       *uint64       `placeholder:"FIRST" help:"The first seed of every search (default: random)."`
+	Budget     time.Duration `default:"60s" placeholder:"D" help:"How long to search before a bug counts as a survivor (default: ${default})."`
+	Out        string        `default:"${out}" placeholder:"DIR" help:"The folder for the record (default: ${default})."`
 }
 
 func main() {
 	var c cli
 	parser := kong.Must(&c, kong.Name("go run ./internal/mutants/run"), kong.Vars{"out": defaultOut},
-		kong.Description("Plants bugs in impl, and fails unless the harness catches them all."))
+		kong.Description("Plants bugs in impl or in the example val, and fails unless the harness catches them all."))
 	if _, err := parser.Parse(os.Args[1:]); err != nil {
 		parser.FatalIfErrorf(giveUp(err))
 	}
@@ -48,7 +52,7 @@ func giveUp(err error) error {
 }
 
 func (c *cli) run(ctx context.Context) (passed bool, err error) {
-	hunt := mutants.Hunt{Whole: len(c.Bug) == 0, First: 1 + rand.Uint64N(999_999_999), Budget: c.Budget, Out: c.Out, Log: os.Stderr}
+	hunt := mutants.Hunt{Val: c.Val, SoundSeeds: c.SoundSeeds, Whole: len(c.Bug) == 0 && c.Sample == 0, First: 1 + rand.Uint64N(999_999_999), Budget: c.Budget, Out: c.Out, Log: os.Stderr}
 	if hunt.Bugs, err = c.chosen(); err != nil {
 		return false, giveUp(err)
 	}
@@ -63,6 +67,10 @@ func (c *cli) run(ctx context.Context) (passed bool, err error) {
 	}
 	if c.Seed != nil {
 		hunt.First = *c.Seed
+	}
+	if c.Sample > 0 {
+		rand.New(rand.NewPCG(hunt.First, 0)).Shuffle(len(hunt.Bugs), reflect.Swapper(hunt.Bugs))
+		hunt.Bugs = hunt.Bugs[:min(c.Sample, len(hunt.Bugs))]
 	}
 	fmt.Printf("first seed %d (repeat with --seed %[1]d)\n", hunt.First)
 	run, err := hunt.Run(ctx)
@@ -80,7 +88,11 @@ func (c *cli) run(ctx context.Context) (passed bool, err error) {
 }
 
 func (c *cli) chosen() ([]planted.Bug, error) {
-	bugs, err := planted.Catalogue()
+	catalogue := planted.Catalogue
+	if c.Val {
+		catalogue = planted.ValCatalogue
+	}
+	bugs, err := catalogue()
 	if err != nil || len(c.Bug) == 0 {
 		return bugs, err
 	}
@@ -93,7 +105,7 @@ func (c *cli) chosen() ([]planted.Bug, error) {
 }
 
 func summarize(bugs []reports.Bug, scope string) {
-	var seconds []float64
+	var seconds, cpu []float64
 	var steps []int
 	caught, troubled := 0, 0
 	for _, bug := range bugs {
@@ -104,14 +116,16 @@ func summarize(bugs []reports.Bug, scope string) {
 			troubled++
 		}
 		if bug.Steps > 0 { // Or else a test caught it, or nothing did.
-			seconds, steps = append(seconds, bug.Seconds), append(steps, bug.Steps)
+			seconds, cpu, steps = append(seconds, bug.Seconds), append(cpu, bug.CPUSeconds), append(steps, bug.Steps)
 		}
 	}
 	if n := len(steps); n > 0 {
 		slices.Sort(seconds)
+		slices.Sort(cpu)
 		slices.Sort(steps)
 		fmt.Printf("found and shrunk in %.2f s at the median, %.2f s at worst; %d steps at the median, %d at most; %d with a pause or a fault\n",
 			seconds[n/2], seconds[n-1], steps[n/2], steps[n-1], troubled)
+		fmt.Printf("in processor time, %.2f s at the median, %.2f s at worst\n", cpu[n/2], cpu[n-1])
 	}
 	if scope != "" {
 		scope = " (" + scope + ")"
