@@ -76,10 +76,11 @@ func (h *History) Enqueue(key string, now time.Time) *Job {
 // Acknowledge records that the queue has accepted the job.
 func (h *History) Acknowledge(job *Job) {
 	job.Acknowledged = true
-	if job.State == Absent {
+	switch job.State {
+	case Absent:
 		job.State = Done
 		h.fail(NothingLost, "job %s was acknowledged, and has no row", job.Key)
-	} else if job.State == Done {
+	case Done:
 		h.checkSucceeded(job)
 	}
 }

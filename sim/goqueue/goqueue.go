@@ -94,9 +94,10 @@ func (p *Program) Suite(record reports.Run, replayFlags string, own []sqlinvaria
 	if p.terms.LeaseLastsWhileRunning {
 		scope = append(scope, "a running handler's lease never ends")
 	}
-	if p.terms.MaxProcesses == 1 {
+	switch p.terms.MaxProcesses {
+	case 1:
 		scope = append(scope, "one process at a time")
-	} else if p.terms.MaxProcesses == 2 {
+	case 2:
 		scope = append(scope, "two processes at most")
 	}
 	record.Scope, record.NotChecked = strings.Join(scope, "; "), append(record.NotChecked, p.workspace.Raised...)

@@ -19,7 +19,7 @@ func TestTheSeedAloneDecidesEveryOrder(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer workspace.Remove()
+	t.Cleanup(func() { _ = workspace.Remove() })
 	program, err := workspace.Compile(t.Context(), string(source))
 	if err != nil {
 		t.Fatal(err)

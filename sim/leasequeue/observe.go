@@ -27,9 +27,10 @@ func (s *Simulation) observeStatement(p *goroutines.Process, st *sqldriver.State
 		code = failure.Code()
 	}
 	s.events[statement]++
-	if code == sqlite3.SQLITE_BUSY {
+	switch code {
+	case sqlite3.SQLITE_BUSY:
 		s.events[busy]++
-	} else if code == sqlite3.SQLITE_BUSY_SNAPSHOT {
+	case sqlite3.SQLITE_BUSY_SNAPSHOT:
 		s.events[staleSnapshot]++
 	}
 	// Arguments are left out. A generator of IDs may keep state from run to run, which matters only if it changes what happens.

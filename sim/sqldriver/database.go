@@ -82,10 +82,7 @@ func (d *Database) makeIOError() error {
 		return err
 	}
 	d.disk.Failing = true
-	_, d.ioError = real.prepare("SELECT * FROM sqlite_schema")
-	if d.ioError == nil {
-		_, d.ioError = real.exec("SELECT * FROM sqlite_schema")
-	}
+	d.ioError = real.exec("SELECT * FROM sqlite_schema")
 	d.disk.Failing = false
 	if _, is := errors.AsType[*modernc.Error](d.ioError); !is {
 		return fmt.Errorf("the SQLite driver reports a failing disk as %v, and not as its own error", d.ioError) //nolint:errorlint // It may be nil.

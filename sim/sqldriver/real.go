@@ -58,7 +58,7 @@ func (r *realConn) giveBack() {
 
 func (r *realConn) rollBack() (err error) {
 	if r.handle.InTransaction() {
-		_, err = r.exec("ROLLBACK")
+		err = r.exec("ROLLBACK")
 	}
 	return err
 }
@@ -145,12 +145,12 @@ func (r *realConn) prepare(text string) (*realStmt, error) {
 
 // The real driver is given no context. It would interrupt a statement from another goroutine, at no fixed point.
 
-func (r *realConn) exec(text string) (driver.Result, error) {
+func (r *realConn) exec(text string) error {
 	s, err := r.prepare(text)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		_, err = s.ExecContext(context.Background(), nil)
 	}
-	return s.ExecContext(context.Background(), nil)
+	return err
 }
 
 // query reads all rows at once, so that no statement is open when a process stalls or crashes.

@@ -105,17 +105,17 @@ func (c *conn) strike(s *Statement, commits bool) bool {
 // try runs a statement inside a savepoint. Only its result tells whether it is a chance for a fault, which must then undo it.
 func (c *conn) try(s *Statement, real *realStmt) {
 	alone := !c.real.handle.InTransaction()
-	if _, s.Err = c.real.exec("SAVEPOINT bridgecheck"); s.Err != nil {
+	if s.Err = c.real.exec("SAVEPOINT bridgecheck"); s.Err != nil {
 		return
 	}
 	c.step(s, real)
 	var err error
 	if s.Progress && c.strike(s, alone && s.Changed > 0) {
-		_, err = c.real.exec("ROLLBACK TO bridgecheck")
+		err = c.real.exec("ROLLBACK TO bridgecheck")
 		s.Returned, s.Changed = 0, 0
 	}
 	if err == nil && c.real.handle.InTransaction() { // Some errors end the whole transaction.
-		_, err = c.real.exec("RELEASE bridgecheck")
+		err = c.real.exec("RELEASE bridgecheck")
 	}
 	if s.Err = cmp.Or(s.Err, err); alone && (err != nil || s.Fault != "") {
 		c.changes = -1

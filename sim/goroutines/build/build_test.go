@@ -13,7 +13,7 @@ func TestAnUnsupportedGoIsNamedWithTheWayOut(t *testing.T) {
 		"go1.25.9": false, "go1.27.0": false, "devel go1.28-abcdef": false,
 	} {
 		err := supported(toolchain)
-		if ok != (err == nil) || !ok && !(strings.Contains(err.Error(), toolchain) && strings.Contains(err.Error(), "GOTOOLCHAIN=")) {
+		if ok != (err == nil) || !ok && !strings.Contains(err.Error(), toolchain+"; set GOTOOLCHAIN=") {
 			t.Errorf("%s: %v", toolchain, err)
 		}
 	}
