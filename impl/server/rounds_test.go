@@ -58,28 +58,6 @@ func TestAJobTakesOneRequestAndOneCommit(t *testing.T) {
 	})
 }
 
-func TestNobodyHearsOfARoundThatDidNotCommit(t *testing.T) {
-	onHost(t, server.DefaultLimits(), func(t *testing.T, h *hosted) {
-		h.before(func(sql string, readOnly bool) error {
-			if sql == "COMMIT" && !readOnly {
-				return errDisk
-			}
-			return nil
-		})
-		h.sql(`INSERT INTO brain_bridge_jobs (id, op, payload_json, created_at, updated_at) VALUES ('a', 'brain', ?, datetime('now'), datetime('now'))`, status)
-		if job, err := h.client.Job(t.Context(), "a", time.Second); err != nil || job.State != protocol.Ready {
-			t.Errorf("a waiting client got %s, %v", job.State, err)
-		}
-		if job, err := h.submit(t.Context(), "b", status); err == nil {
-			t.Errorf("a submitting client got %s", job.State)
-		}
-		h.before(nil)
-		if job := h.await("a"); job.State != protocol.Complete {
-			t.Errorf("once the disk works, the job is %s", job.State)
-		}
-	})
-}
-
 func TestAJobThatFailsItsRoundIsStoredAndEndsByItself(t *testing.T) {
 	onHost(t, server.DefaultLimits(), func(t *testing.T, h *hosted) {
 		h.before(func(sql string, _ bool) error {

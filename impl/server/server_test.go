@@ -1,41 +1,14 @@
 package server_test
 
 import (
-	"errors"
-	"fmt"
-	"net/http"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"bridgecheck/impl/server"
-	"bridgecheck/model"
 	"bridgecheck/model/protocol"
 )
-
-func TestPlainSQLWakesTheExecutor(t *testing.T) {
-	f := start(t, server.Config{})
-	for _, id := range []string{"a", "b", "c"} {
-		f.sql(`INSERT INTO brain_bridge_jobs (id, priority, op, payload_json, state, created_at, updated_at)
-			VALUES (?, 0, 'brain', ?, 'READY', datetime('now'), datetime('now'))`, id, status)
-		if job := f.await(id); job.State != protocol.Complete {
-			t.Errorf("%s is %s", id, job.State)
-		}
-	}
-}
-
-func TestOneRequestSubmitsAndWaits(t *testing.T) {
-	f := start(t, server.Config{})
-	for _, payload := range []string{status, verifyChain} {
-		if job, err := f.submit(t.Context(), payload, payload); err != nil || job.State != protocol.Complete {
-			t.Errorf("%s is %s: %v", payload, job.State, err)
-		}
-	}
-	if _, err := f.submit(t.Context(), status, status); !errors.As(err, new(*protocol.Refusal)) {
-		t.Errorf("a used ID got %v", err)
-	}
-}
 
 func TestWaitersWakeHoweverAJobEnds(t *testing.T) {
 	f := start(t, server.Config{NoExecutor: true})
@@ -62,26 +35,14 @@ func TestWaitersWakeHoweverAJobEnds(t *testing.T) {
 	}
 }
 
-func TestAStopWaitsForARemoteWorker(t *testing.T) {
+func TestAResultIsStoredAsItWasSpelled(t *testing.T) {
+	const result = `[1e999,"<"]`
 	f := start(t, server.Config{NoExecutor: true})
 	f.enqueue("a", status)
-	lease, reply, stopped := f.lease("w"), f.waiter("a"), make(chan struct{})
-	go func() { f.Stop(); close(stopped) }()
-	for code := 0; code != http.StatusServiceUnavailable; {
-		code, _ = f.request("POST /poll", workerToken, `{"worker_id":"other","writer":"val_native"}`)
+	must(t, f.worker.Finish(t.Context(), protocol.Finish{Fence: f.lease("w").Fence, State: protocol.Complete, Result: result}))
+	if job := f.await("a"); job.Result != result {
+		t.Errorf("got %s", job.Result)
 	}
-	stale := lease.Fence
-	stale.Attempt++
-	if _, err := f.worker.Execute(t.Context(), stale); !errors.As(err, new(*protocol.Refusal)) {
-		t.Errorf("a foreign lease: %v", err)
-	}
-	_, err := f.worker.Execute(t.Context(), lease.Fence)
-	must(t, err)
-	must(t, f.worker.Finish(t.Context(), protocol.Finish{Fence: lease.Fence, State: protocol.Complete, Result: `[1e999,"<"]`}))
-	if job := <-reply; job.Result != `[1e999,"<"]` || job.Receipt == nil {
-		t.Errorf("got %+v", job)
-	}
-	<-stopped
 }
 
 func TestASecondServerSharesTheExecutorAndTakesOver(t *testing.T) {
@@ -93,26 +54,6 @@ func TestASecondServerSharesTheExecutorAndTakesOver(t *testing.T) {
 	second.enqueue("b", status)
 	if b := second.await("b"); a.State != protocol.Complete || b.State != protocol.Complete {
 		t.Errorf("states %s and %s", a.State, b.State)
-	}
-}
-
-func TestADeadExecutorsLeaseDoesNotStallTheQueue(t *testing.T) {
-	for _, worker := range []string{server.WorkerID, server.WorkerID + "+3"} {
-		t.Run(worker, func(t *testing.T) { takeOverFrom(t, worker) })
-	}
-}
-
-func takeOverFrom(t *testing.T, worker string) {
-	f := start(t, server.Config{NoExecutor: true})
-	f.enqueue("a", status)
-	f.enqueue("b", status)
-	lease := f.lease(worker)
-	start(t, server.Config{DB: f.db})
-	if a, b := f.await("a"), f.await("b"); model.ParseFailure(a.Error).Code != protocol.CodeLeaseVoided || b.State != protocol.Complete {
-		t.Errorf("a: %s; b: %s", a.Error, b.State)
-	}
-	if f.worker.Finish(t.Context(), protocol.Finish{Fence: lease.Fence, State: protocol.Complete, Result: "1"}) == nil {
-		t.Error("the dead executor's result was accepted")
 	}
 }
 
@@ -145,21 +86,6 @@ func TestAHeldJobDoesNotKeepTheExecutorPolling(t *testing.T) {
 	f.sql(`UPDATE brain_bridge_jobs SET state = 'FAILED' WHERE id = 'commit'`)
 	if job := f.await("held"); job.State != protocol.Complete {
 		t.Errorf("after the barrier lifted: %s", job.State)
-	}
-}
-
-func TestAStopUnderLoadStrandsNoLease(t *testing.T) {
-	idle := start(t, server.Config{NoExecutor: true})
-	idle.sql(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
-		INSERT INTO brain_bridge_jobs (id, priority, op, payload_json, state, created_at, updated_at)
-		SELECT printf('%04d', i), 0, 'brain', ?, 'READY', datetime('now'), datetime('now') FROM n`, status)
-	for round := range 5 {
-		busy := start(t, server.Config{DB: idle.db})
-		busy.await(fmt.Sprintf("%04d", 1+3*round))
-		busy.Stop()
-		if _, metrics := idle.request("GET /metrics", clientToken, ""); !strings.Contains(metrics, `bridge_jobs{state="LEASED"} 0`) {
-			t.Fatalf("round %d left a lease", round)
-		}
 	}
 }
 

@@ -44,6 +44,7 @@ type Process struct {
 	Tight    bool // Whether its limits are so small that it may turn a request away.
 
 	started, stopping time.Time // Each is zero until then.
+	leftInCalm        bool      // Whether it has stopped listening, with nothing to keep its workers from reporting.
 	gone              bool
 }
 

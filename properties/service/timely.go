@@ -72,6 +72,9 @@ func (h *History) checkLease(job heldJob, now time.Time) {
 		if !job.holder.stopping.IsZero() || !job.grantor.stopping.IsZero() && !job.grantor.gone {
 			h.exercised(StopStrands)
 		}
+		if job.grantor.leftInCalm && job.grantor != job.holder {
+			h.fail(StopStrands, "%s stopped listening before %s had reported job %q", job.grantor.Name, job.holder.Name, job.ID)
+		}
 	}
 	successor := h.find(func(p *Process) bool { return p.Writer == protocol.ValNative && p.stopping.IsZero() && !p.gone })
 	if job.holder.gone && job.holder.IsServer && successor != nil {
@@ -106,14 +109,9 @@ func (h *History) checkPolls(executor *Process, now time.Time) {
 
 // StoppedListening says that a server that is stopping takes no more connections.
 func (h *History) StoppedListening(server *Process, now time.Time) {
-	if server.gone || server.stopping.IsZero() || server.stopping.Sub(h.delayedAt) < WorkWithin {
-		return // A worker may rightly have needed more than its grace.
-	}
-	for job := range h.activeLeases(now) {
-		if job.grantor == server && job.holder != server && !job.holder.gone && job.known {
-			h.fail(StopStrands, "%s stopped listening before %s had reported job %q", server.Name, job.holder.Name, job.ID)
-		}
-	}
+	// After a delay, a worker may rightly have needed more than its grace.
+	server.leftInCalm = !server.stopping.IsZero() && server.stopping.Sub(h.delayedAt) >= WorkWithin
+	h.Check(now)
 }
 
 // Exited says that a process has ended by itself.

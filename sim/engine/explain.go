@@ -14,9 +14,9 @@ import (
 // How many tries the shrinker gets.
 const (
 	usualBudget    = 5000
-	costlyBudget   = 600 // The least, when a run takes long.
-	isolatedBudget = 250 // When each needs a new process.
-	fatalBudget    = 80  // When each may also have to wait for a hang.
+	costlyBudget   = 1000 // The least, when a run takes long.
+	isolatedBudget = 250  // When each needs a new process.
+	fatalBudget    = 80   // When each may also have to wait for a hang.
 )
 
 // isolatedSeeds is how many seeds get a process each, in a search for a failure that needs no earlier run.

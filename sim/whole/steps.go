@@ -261,13 +261,18 @@ func (a *Trouble) Syntax(s *scenarios.Syntax) {
 	}
 }
 
-// Pass lets less than a second go by. It is written "time pass ms=20".
-type Pass struct{ Ms int }
+// Pass lets a short time go by. It is written "time pass ms=20". With UntilLease, it ends
+// early once a job is leased, even by a transaction that has yet to commit.
+type Pass struct {
+	Ms         int
+	UntilLease bool
+}
 
 func (*Pass) Verb() string { return "pass" }
 
 func (a *Pass) Syntax(s *scenarios.Syntax) {
-	s.Number("ms", &a.Ms, 0, 1000)
+	s.Number("ms", &a.Ms, 0, 3000)
+	s.Flag("until-lease", &a.UntilLease)
 	s.Alone = true
 }
 

@@ -31,7 +31,7 @@ func (s *simulation) apply(step scenarios.Step) {
 func (s *simulation) act(actor string, action scenarios.Action) (reply string) {
 	switch a := action.(type) {
 	case *whole.Pass:
-		s.run.Sleep(ms(a.Ms))
+		s.pass(a)
 	case *whole.End:
 		s.end()
 	case *whole.Trouble:
@@ -48,6 +48,17 @@ func (s *simulation) act(actor string, action scenarios.Action) (reply string) {
 		s.launch(actor, action)
 	}
 	return goroutines.OK
+}
+
+func (s *simulation) pass(a *whole.Pass) {
+	if !a.UntilLease {
+		s.run.Sleep(ms(a.Ms))
+		return
+	}
+	rows := s.database.mirror.State()
+	for left, attempts := a.Ms, rows.Attempts; left > 0 && rows.Attempts == attempts; left-- {
+		s.run.Sleep(time.Millisecond)
+	}
 }
 
 func (p *process) disturb(action scenarios.Action) (reply string) {

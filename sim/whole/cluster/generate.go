@@ -205,6 +205,10 @@ func (g *generator) disturbed(actor string, action scenarios.Action, within int)
 	g.s.apply(step)
 }
 
+func (g *generator) fault(actor string, action scenarios.Action, kind scenarios.FaultKind, at int) {
+	g.s.apply(scenarios.Step{Actor: actor, Action: action, Fault: scenarios.Fault{Kind: kind, At: at}})
+}
+
 // stall arms a pause that strikes within so many places.
 func (g *generator) stall(actor string, oneGoroutine bool, within int) {
 	g.s.apply(scenarios.Step{Actor: actor, Action: &whole.Continue{OneGoroutine: oneGoroutine}, Pause: scenarios.Pause{Set: true, After: 1 + g.IntN(within)}})

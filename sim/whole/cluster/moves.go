@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"fmt"
+
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/whole"
@@ -21,7 +23,9 @@ var moves = []move{
 
 	{3, (*generator).failUnderCrowd},
 	{3, (*generator).crashWithLease},
-	{3, (*generator).stopWithWork},
+	{2, (*generator).failMidJob},
+	{4, (*generator).stopWithWork},
+	{1, (*generator).waitInVain},
 	{2, (*generator).outlastKeepAlive},
 	{3, (*generator).interruptFinish},
 }
@@ -66,12 +70,19 @@ func (g *generator) runAgent() {
 }
 
 func (g *generator) awaitJob() {
-	g.do(g.client(), &whole.Wait{Job: g.recentJob(), Via: g.via(), Seconds: rarely(g, 3, 1, 60)})
+	id := g.recentJob()
+	if jobs := g.s.state().Jobs; len(jobs) > 0 && g.oneIn(2) {
+		id = pick(g, jobs...).ID
+	}
+	g.do(g.client(), &whole.Wait{Job: id, Via: g.via(), Seconds: rarely(g, 3, 1, 60)})
+	if g.oneIn(2) {
+		g.jump(3)
+	}
 }
 
 func (g *generator) letTimePass() {
 	switch {
-	case g.oneIn(20):
+	case g.oneIn(12):
 		g.jump(pick(g, 31, 61, 61, 181))
 	case g.oneIn(2):
 		g.jump(pick(g, 1, 3, 5))
@@ -132,8 +143,8 @@ func (g *generator) failUnderCrowd() {
 	server := pick(g, g.servers...)
 	g.stall(server, true, 2)
 	for range 2 + g.IntN(4) {
-		switch g.IntN(4) {
-		case 0:
+		switch g.IntN(5) {
+		case 0, 2:
 			g.do(g.client(), &whole.Enqueue{Via: viaOf(server), Job: whole.Job{ID: g.recentJob(), Args: g.args()}})
 		case 1:
 			g.do(g.client(), &whole.Submit{Waiting: whole.Waiting{Via: viaOf(server)}, Args: g.args()})
@@ -141,11 +152,11 @@ func (g *generator) failUnderCrowd() {
 			g.enqueue(viaOf(server), g.args())
 		}
 	}
-	switch g.IntN(4) {
+	switch g.IntN(5) {
 	case 0:
 		g.disturbed(server, &whole.Continue{}, 3)
-	case 1:
-		g.do(server, &whole.FailNext{DiskFull: true, Skip: g.IntN(20)})
+	case 1, 2:
+		g.do(server, &whole.FailNext{DiskFull: true, Skip: g.IntN(pick(g, 8, 8, 30))})
 	default:
 		g.do(server, &whole.FailNext{Skip: rarely(g, 3, 1)})
 	}
@@ -167,33 +178,87 @@ func (g *generator) holdLease(oneGoroutine bool) string {
 	return name
 }
 
+// reachLease adds a few jobs, and goes on to some moment just after one of them is leased. It disturbs nothing.
+func (g *generator) reachLease() {
+	for range 1 + g.IntN(3) {
+		g.enqueue(g.via(), pick(g, g.verification(), g.args()))
+	}
+	g.do("time", &whole.Pass{Ms: 2500, UntilLease: true})
+	if g.oneIn(2) {
+		g.pass(1 + g.IntN(6))
+	}
+}
+
+// crashWithLease kills an executor in the middle of its work. Its successor often meets a fault as it takes over.
 func (g *generator) crashWithLease() {
-	name := g.holdLease(g.oneIn(2))
-	g.do(name, &whole.Crash{})
+	name := g.executor()
 	if g.oneIn(3) {
-		g.disturbed(pick(g, g.servers...), &whole.Continue{}, 1)
+		g.holdLease(g.oneIn(2))
+		g.do(name, &whole.Crash{})
+	} else {
+		g.fault(name, &whole.Continue{}, scenarios.CrashAfter, 1+g.IntN(7))
+		for range 1 + g.IntN(3) {
+			g.enqueue(g.via(), g.verification())
+		}
+		g.untilGone(name)
+	}
+	for _, server := range g.servers {
+		if g.oneIn(2) {
+			continue
+		} else if g.s.alive(server) == nil {
+			g.fault(server, g.program(server), scenarios.FailStatement, 2+g.IntN(5))
+		} else {
+			g.fault(server, &whole.Continue{}, scenarios.FailStatement, 1+g.IntN(5))
+		}
 	}
 	g.revive()
+	g.jump(pick(g, 1, 5, 5))
+}
+
+// failMidJob has the store or the network fail an executor between a lease and its report.
+func (g *generator) failMidJob() {
+	if g.reachLease(); g.oneIn(2) {
+		g.do(g.leader(), &whole.FailNext{Skip: g.IntN(4)})
+	} else {
+		g.disturbed(g.executor(), &whole.Continue{}, 3)
+	}
 	g.jump(pick(g, 1, 5))
 }
 
 // stopWithWork stops an executor or its server, either while that stalls, or at some moment of calm work.
 func (g *generator) stopWithWork() {
-	name := pick(g, g.executor(), g.leader())
-	if g.oneIn(2) {
+	name := pick(g, g.executor(), pick(g, g.servers...))
+	if g.oneIn(3) {
 		held := g.holdLease(true)
 		g.do(name, &whole.Stop{})
 		g.pass(pick(g, 2, 50))
 		g.resume(held)
 	} else {
-		g.submit()
-		g.addJobs()
-		for n := 0; n < 8 && !g.s.hasLease() && g.oneIn(2); n++ {
-			g.pass(1 + g.IntN(4))
-		}
+		g.jump(5) // Whatever went wrong before is then no excuse.
+		g.reachLease()
 		g.do(name, &whole.Stop{})
 	}
 	g.untilGone(name)
+	g.revive()
+}
+
+// waitInVain leaves the writer with no worker, so that requests go on waiting: until their time is up, or through a stop.
+func (g *generator) waitInVain() {
+	writer := g.s.state().Writer
+	g.do("operator", &whole.SetWriter{Writer: string(protocol.HostBridge)})
+	for _, name := range g.workers {
+		g.do(name, &whole.Stop{})
+	}
+	g.pass(200)
+	g.enqueue(g.via(), g.args())
+	g.pass(200)
+	g.do(g.client(), &whole.Wait{Job: fmt.Sprint("j", g.jobs), Via: g.via(), Seconds: rarely(g, 2, 60)})
+	g.submit()
+	if g.pass(200); g.oneIn(2) {
+		g.do(pick(g, g.servers...), &whole.Stop{})
+	}
+	g.jump(pick(g, 11, 11, 31, 61))
+	g.do("operator", &whole.SetWriter{Writer: string(writer)})
 	g.revive()
 }
 
@@ -226,13 +291,4 @@ func (g *generator) interruptFinish() {
 	}
 	g.untilGone(name)
 	g.do(name, g.agentCommand(name))
-}
-
-func (s *simulation) hasLease() bool {
-	for i := range s.state().Jobs {
-		if s.state().Jobs[i].State == protocol.Leased {
-			return true
-		}
-	}
-	return false
 }
