@@ -183,6 +183,31 @@ func TestRunGivesUpOnACallThatHangs(t *testing.T) {
 	})
 }
 
+// outage is a queue that takes no report before a time.
+type outage struct {
+	*script
+	until time.Time
+}
+
+func (q outage) Finish(ctx context.Context, finish protocol.Finish) error {
+	if time.Now().Before(q.until) {
+		return errLost
+	}
+	return q.script.Finish(ctx, finish)
+}
+
+func TestRunTriesToReportForAWholeLease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		queue := outage{(&script{}).status(), time.Now().Add((protocol.QueueLeaseSeconds - 1) * time.Second)}
+		(&executor.Executor{Queue: queue}).Run(ctx, nil, time.Second)
+		if got := queue.reports(); !slices.Equal(got, []string{"COMPLETE"}) {
+			t.Errorf("reports %v", got)
+		}
+	})
+}
+
 func TestRunSaysWhyALostLeaseStallsIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log strings.Builder

@@ -22,7 +22,11 @@ const (
 
 // persistent is the patience of Run, which keeps trying to report for as long as the lease could be active.
 func persistent() patience {
-	return patience{attempts: int(protocol.QueueLeaseSeconds * time.Second / longestRetry), interrupt: true}
+	attempts := 1
+	for waited := time.Duration(0); waited < protocol.QueueLeaseSeconds*time.Second; attempts++ {
+		waited += pause.Doubling(firstRetry, longestRetry, attempts-1)
+	}
+	return patience{attempts: attempts, interrupt: true}
 }
 
 // NewInstance returns an instance ID that no other process has had, even one with this process's ID (L3).
