@@ -5,6 +5,7 @@ package sim
 import (
 	"context"
 	"encoding/gob"
+	"errors"
 	"time"
 
 	"bridgecheck/reports"
@@ -43,6 +44,9 @@ type Options struct {
 // Check runs the suite, and returns its judged record. If ctx ends first, the
 // record says so, and is no pass.
 func Check(ctx context.Context, o Options) *reports.Run {
+	if o.Seeds < 0 || o.Duration < 0 || o.Jobs < 0 || o.Shard < 0 || o.Shard > max(1, o.Shards) {
+		return unchecked("check", errors.New("the options have a negative Seeds, Duration, Jobs or Shard, or a Shard beyond their Shards"))
+	}
 	suites, done, err := o.suites(ctx, true)
 	defer done()
 	if err != nil {

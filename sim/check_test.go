@@ -13,6 +13,7 @@ import (
 
 	"bridgecheck/properties/laws"
 	"bridgecheck/reports"
+	"bridgecheck/scenarios"
 	"bridgecheck/sim"
 )
 
@@ -97,5 +98,23 @@ func TestASlowQueryIsNoHangOfTheSubject(t *testing.T) {
 	run := sim.Check(t.Context(), sim.Options{Subject: subject, Seeds: 4, First: new(uint64(1)), Jobs: 1, Out: t.TempDir()})
 	if run.Verdict != reports.Inconclusive || len(run.Problems) != 1 || !strings.Contains(run.Problems[0], "your own invariants take too long") {
 		t.Errorf("%s, with %+v and problems %q", run.Verdict, run.Failures, run.Problems)
+	}
+}
+
+func TestOptionsThatMeanNothingAreNoPass(t *testing.T) {
+	for _, options := range []sim.Options{{Seeds: -1}, {Jobs: -1}, {Shard: 3, Shards: 2}} {
+		if run := sim.Check(t.Context(), options); run.Verdict != reports.Inconclusive || len(run.Problems) != 1 {
+			t.Errorf("%+v: %s, with problems %q", options, run.Verdict, run.Problems)
+		}
+	}
+}
+
+func TestAFileIsNotReplayedUnderWeakerRulesThanFoundIt(t *testing.T) {
+	kept, val := &scenarios.Scenario{FoundWith: "--val a.ts --strict"}, sim.Subject{Flags: []string{"--val", "a.ts"}}
+	if err := val.CanReplay(kept); err == nil {
+		t.Error("it may be replayed without --strict")
+	}
+	if val.Strict = true; val.CanReplay(kept) != nil {
+		t.Error("it may not be replayed with --strict")
 	}
 }

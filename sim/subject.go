@@ -156,6 +156,8 @@ func (s Subject) CanReplay(scenario *scenarios.Scenario) error {
 		return fmt.Errorf("%s is a run of the whole built-in bridge, and no other subject can play it", scenario.Name)
 	case !isWhole(subject) && subject != "" && len(s.Flags) == 0:
 		return fmt.Errorf("%s is the run of a target: add %s, or delete its found-with line to play it on the built-in bridge", scenario.Name, scenario.FoundWith)
+	case strings.Contains(subject, " --strict") && !s.Strict && len(s.StrictFor) == 0:
+		return fmt.Errorf("%s was found under stricter rules: add %s, or delete its found-with line to play it under the given rules", scenario.Name, scenario.FoundWith)
 	case own && s.Invariants == "":
 		return fmt.Errorf("%s was found with invariants of your own: add %s, or delete its found-with line to play it without them", scenario.Name, scenario.FoundWith)
 	}

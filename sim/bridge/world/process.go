@@ -152,7 +152,8 @@ func (p *Process) note(op protocol.Op, reply *protocol.Reply, err error) {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		p.Show("error: " + cause)
 	}
-	p.text = append(text, '\n')
+	text = append(text, '\n')
+	p.text = text
 	w.Hash(p.text)
 	switch op.(type) {
 	case *protocol.Beat, *protocol.WriteBeat, *protocol.ReadFabric:
