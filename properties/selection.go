@@ -25,7 +25,8 @@ func (s Selection) Invariants(has protocol.Abilities) (selected []Invariant) {
 		if !s.IsStrict(invariant.ID) {
 			invariant, exists = invariant.in(Given)
 		}
-		if exists && has.Has(invariant.Needs) && !(invariant.notInTick && has.Has(protocol.HasTick)) && (len(s.Only) == 0 || slices.Contains(s.Only, invariant.ID)) {
+		hiddenByTick := invariant.notInTick && has.Has(protocol.HasTick)
+		if exists && has.Has(invariant.Needs) && !hiddenByTick && (len(s.Only) == 0 || slices.Contains(s.Only, invariant.ID)) {
 			invariant.Rules = slices.DeleteFunc(slices.Clone(invariant.Rules), func(rule protocol.RuleID) bool {
 				return slices.ContainsFunc(missing, func(p part) bool { return slices.Contains(p.rules, string(rule)) || p.rules[0] == string(rule[:1]) })
 			})

@@ -71,10 +71,11 @@ func (c *exploreCmd) exploreProgram(s *session) error {
 		return err
 	}
 	resolved, err := flags.resolve(s.ctx)
-	defer resolved.Close()
 	if err != nil {
+		resolved.Close()
 		return err
 	}
+	defer resolved.Close()
 	if err := pairs.CheckNames(*resolved.Target.Offer, c.Configuration); err != nil {
 		return fmt.Errorf("--configuration: %w", err)
 	}

@@ -89,9 +89,9 @@ func (f fixture) waiter(id string) <-chan protocol.JobView {
 	return reply
 }
 
-func (f fixture) lease(worker string) protocol.Lease {
+func (f fixture) lease() protocol.Lease {
 	f.t.Helper()
-	polled, err := f.worker.Poll(f.t.Context(), protocol.Poll{Worker: worker, Writer: protocol.ValNative})
+	polled, err := f.worker.Poll(f.t.Context(), protocol.Poll{Worker: "w", Writer: protocol.ValNative})
 	if polled.Outcome != protocol.Granted {
 		f.t.Fatalf("poll: %v, %v", polled, err)
 	}

@@ -77,7 +77,7 @@ func TestAnOversizeReportEndsItsJob(t *testing.T) {
 	long := strings.Repeat("x", protocol.MaxResultBytes)
 	report := func(id string, finish protocol.Finish) protocol.JobView {
 		f.enqueue(id, status)
-		finish.Fence = f.lease("w").Fence
+		finish.Fence = f.lease().Fence
 		must(t, f.worker.Finish(t.Context(), finish))
 		return f.await(id)
 	}

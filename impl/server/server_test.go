@@ -25,7 +25,7 @@ func TestWaitersWakeHoweverAJobEnds(t *testing.T) {
 		},
 	} {
 		f.enqueue(id, status)
-		lease, reply := f.lease("w"), f.waiter(id)
+		lease, reply := f.lease(), f.waiter(id)
 		end(lease)
 		if job := <-reply; job.State != protocol.Failed {
 			t.Errorf("%s is %s", id, job.State)
@@ -39,7 +39,7 @@ func TestAResultIsStoredAsItWasSpelled(t *testing.T) {
 	const result = `[1e999,"<"]`
 	f := start(t, server.Config{NoExecutor: true})
 	f.enqueue("a", status)
-	must(t, f.worker.Finish(t.Context(), protocol.Finish{Fence: f.lease("w").Fence, State: protocol.Complete, Result: result}))
+	must(t, f.worker.Finish(t.Context(), protocol.Finish{Fence: f.lease().Fence, State: protocol.Complete, Result: result}))
 	if job := f.await("a"); job.Result != result {
 		t.Errorf("got %s", job.Result)
 	}
@@ -62,7 +62,7 @@ func TestMetricsCountEveryUnfinishedJob(t *testing.T) {
 	for i, args := range []string{`"commit"`, `"status"`, `"claim","--agent","a"`, `"register-agent","a"`, `"ensure-task"`} {
 		f.enqueue(string(rune('a'+i)), `{"args":[`+args+`],"timeout":60}`)
 	}
-	lease := f.lease("w")
+	lease := f.lease()
 	f.enqueue("unsorted", status)
 	_, metrics := f.request("GET /metrics", clientToken, "")
 	for _, line := range []string{`bridge_jobs{state="READY"} 5`, `bridge_jobs{state="LEASED"} 1`, `bridge_polls_total{outcome="leased"} 1`, `bridge_executor_healthy 1`} {

@@ -205,7 +205,8 @@ func (g *generator) crashWithLease() {
 	for _, server := range g.servers {
 		if g.oneIn(2) {
 			continue
-		} else if g.s.alive(server) == nil {
+		}
+		if g.s.alive(server) == nil {
 			g.fault(server, g.program(server), scenarios.FailStatement, 2+g.IntN(5))
 		} else {
 			g.fault(server, &whole.Continue{}, scenarios.FailStatement, 1+g.IntN(5))
