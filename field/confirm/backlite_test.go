@@ -95,7 +95,8 @@ var deleting = make(chan bool)
 
 func init() {
 	sqlite.MustRegisterScalarFunction("slow_disk", 0, func(*sqlite.FunctionContext, []driver.Value) (driver.Value, error) {
-		return <-deleting && <-deleting, nil
+		first, second := <-deleting, <-deleting
+		return first && second, nil
 	})
 }
 
