@@ -12,7 +12,9 @@ var singleFlight = Invariant{ID: "single-flight", Rules: rules("L2"),
 	Promise: "No poll gives a worker ID a second active lease.",
 	Premise: "A worker that holds an active lease polls while a job is READY.",
 	check: func(c *Checker) {
-		c.exercisedIf(c.pollIsServed() && c.activeLeases(c.Before.Jobs, c.poll.Worker) > 0 && hasJobIn(c.Before, protocol.Ready))
+		// The one worker of an entry point may have an ID of its own, so any lease is then that worker's.
+		c.exercisedIf(c.pollIsServed() && hasJobIn(c.Before, protocol.Ready) &&
+			(c.activeLeases(c.Before.Jobs, c.poll.Worker) > 0 || c.tick && c.Offer.Workers == 1 && hasJobIn(c.Before, protocol.Leased)))
 		for _, job := range c.changedJobs {
 			if c.plainSQL || !c.activelyLeased(job.after) || job.after.Owner == "" || isLeased(job.before) {
 				continue

@@ -83,9 +83,9 @@ type Program string
 
 // Search runs the generated seeds of a bridgecheck program, from first on, until
 // one fails or the budget is spent. It writes to the folder out, and returns the record.
-// It searches in lockstep, unless the flags name a level.
+// It searches in lockstep, unless the flags name a level or a val.
 func (p Program) Search(ctx context.Context, out string, first uint64, budget time.Duration, flags ...string) (*reports.Run, error) {
-	if !slices.Contains(flags, "--level") {
+	if !slices.Contains(flags, "--level") && !slices.Contains(flags, "--val") {
 		flags = append(slices.Clip(flags), "--level", "lockstep")
 	}
 	return p.Record(ctx, out, append([]string{"check", "--seeds-only", "--seed", fmt.Sprint(first), "--duration", budget.String()}, flags...)...)
