@@ -19,7 +19,7 @@ var Grammar = &scenarios.Grammar{Rules: bridge.Grammar.Rules, Actions: []scenari
 }}
 
 // Shrinking is how its runs get simpler.
-var Shrinking = shrink.Rules{}
+var Shrinking = shrink.Rules{AnyStepResumes: true}
 
 const most = 1_000_000
 

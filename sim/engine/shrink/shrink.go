@@ -16,6 +16,8 @@ type Try func(steps []scenarios.Step) []scenarios.Step
 // removes and reorders steps, pauses, faults and options, and asks each action that is a Simplifier.
 type Rules struct {
 	Kinds []*Kind
+	// AnyStepResumes says that a pause may end with any step of its actor, such as a crash, and so needs no resume.
+	AnyStepResumes bool
 	// Folds each return runs in which several steps, among them the one at the index, have become one.
 	Folds []func(steps []scenarios.Step, at int) []scenarios.Step
 	// Unfold returns longer runs that say with plain steps what this one says with a pause or a fault.

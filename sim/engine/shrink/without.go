@@ -22,7 +22,7 @@ func (s *shrinker) without(steps []scenarios.Step, drop func(i int) bool) (kept 
 		resumes := scenarios.Is[*scenarios.Resume](step)
 		if was := slices.Index(paused, step.Actor); was >= 0 {
 			paused = slices.Delete(paused, was, was+1)
-			if !resumes {
+			if !resumes && !s.AnyStepResumes {
 				unpause(kept, step.Actor)
 			}
 		} else if resumes {
