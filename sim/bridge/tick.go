@@ -80,6 +80,9 @@ func (g *generator) race() {
 		g.w.Apply(scenarios.JumpBy(int(task.ExpiresAt-g.w.Time()) - 1))
 	}
 	g.addUrgently(command)
+	if command[0] == protocol.CmdRegisterAgent.String() { // Its claim must wait only if the two were READY together.
+		g.addUrgently(g.rivalOf(command))
+	}
 	step := scenarios.Step{Actor: racer, Action: &Tick{plainWorkers[0]}}
 	if g.oneIn(5) {
 		step.Fault = scenarios.Fault{At: g.anyRequest() + 1, Kind: pick(g, scenarios.Retry, scenarios.CommitError, scenarios.CrashAfter)}
