@@ -36,10 +36,11 @@ type Task struct {
 // Session is all that an agent must remember. Save it as JSON to [Client.Resume] in a later process.
 type Session struct {
 	Identity
-	Instance string `json:"instance_id"`
-	Task     *Task  `json:"task"`                 // Nil when it holds none.
-	Commit   string `json:"commit_job,omitempty"` // A commit of Task whose outcome it has not seen.
-	Done     string `json:"done,omitempty"`       // The task that it committed last.
+	Instance string   `json:"instance_id"`
+	Task     *Task    `json:"task"`                         // Nil when it holds none.
+	Commit   string   `json:"commit_job,omitempty"`         // A commit of Task whose outcome it has not seen.
+	Missed   []string `json:"missed_commit_jobs,omitempty"` // Commits of Task that were not stored when it looked, and may yet arrive.
+	Done     string   `json:"done,omitempty"`               // The task that it committed last.
 }
 
 // Agent is a registered agent, which holds one task at most. It is not safe for concurrent use.
@@ -171,6 +172,7 @@ func (a *Agent) claim(ctx context.Context) error {
 func (a *Agent) hold(r protocol.Result) {
 	if a.Task == nil || a.Task.ID != r.Task || a.Task.LeaseGeneration != r.LeaseGeneration {
 		a.Commit = ""
+		a.Missed = nil
 	}
 	a.Task = nil
 	if r.Task != "" {

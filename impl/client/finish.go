@@ -72,7 +72,8 @@ func (a *Agent) Finish(ctx context.Context, result string, evidence ...Evidence)
 	resumed := a.Commit != "" // The receipt may then be old, and so may its count of expired leases.
 	receipt, err := a.commit(ctx, result, evidence)
 	if err != nil {
-		return protocol.Receipt{}, a.recoverIfLost(ctx, err)
+		task, missed := a.Task.ID, a.Missed
+		return a.unlessCommitted(ctx, task, missed, a.recoverIfLost(ctx, err))
 	}
 	task, done := a.Task.ID, receipt.Result
 	a.hold(protocol.Result{})
@@ -161,6 +162,9 @@ func (a *Agent) noteCommit(id string) error {
 // awaitCommit settles the commit that an earlier Finish left open, since C4 allows no second one beside it.
 func (a *Agent) awaitCommit(ctx context.Context) (receipt protocol.Receipt, err error) {
 	view, err := a.client.Wait(ctx, a.Commit)
+	if errors.As(err, new(*UnknownError)) {
+		a.Missed = append(slices.Clip(a.Missed), a.Commit)
+	}
 	if err == nil {
 		receipt, err = Settle(view)
 	}
@@ -168,6 +172,22 @@ func (a *Agent) awaitCommit(ctx context.Context) (receipt protocol.Receipt, err 
 		a.Commit = ""
 	}
 	return receipt, err
+}
+
+// unlessCommitted returns err, unless that is a refusal and one of the missed commits has arrived after all.
+func (a *Agent) unlessCommitted(ctx context.Context, task string, missed []string, err error) (protocol.Receipt, error) {
+	for i := 0; i < len(missed) && errors.As(err, new(*RefusedError)); i++ {
+		view, failed := a.client.Wait(ctx, missed[i])
+		if errors.As(failed, new(*PendingError)) {
+			return protocol.Receipt{}, &UnknownError{missed[i], errors.Unwrap(failed)}
+		}
+		if receipt, refused := Settle(view); failed == nil && refused == nil {
+			a.hold(protocol.Result{})
+			a.Done = task
+			return receipt, fmt.Errorf("task %q is committed, by an earlier request that arrived late; claim the next", task)
+		}
+	}
+	return protocol.Receipt{}, err
 }
 
 // unsettledJob returns the job that err leaves open, if any.
