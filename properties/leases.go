@@ -102,7 +102,9 @@ var duplicatesFailClosed = Invariant{ID: "duplicates-fail-closed", Rules: rules(
 				isLeased(c.namedJob) && sharesOwner(c.Before.Jobs, &protocol.Job{Row: protocol.Row{ID: edit.ID, Owner: edit.Value}}))
 			duplicates := c.poll != nil && c.activeLeases(c.operation.jobsAtStart, c.poll.Worker) >= 2 && c.activeLeases(c.Before.Jobs, c.poll.Worker) >= 2
 			// An entry point may name its workers itself, and so lease under another ID than it was given.
-			itsOwn := func(job *protocol.Job) bool { return c.activelyLeased(job) && (!c.tick || string(job.Owner) == c.poll.Worker) }
+			itsOwn := func(job *protocol.Job) bool {
+				return c.activelyLeased(job) && (!c.tick || string(job.Owner) == c.poll.Worker)
+			}
 			if c.exercisedIf(duplicates) && (c.answered(protocol.Granted) && !c.operation.wrote(c.Reply.JobID) || slices.ContainsFunc(c.taken, itsOwn)) {
 				c.fail("worker %q holds two active leases, and its poll got a job", c.poll.Worker)
 			}

@@ -152,9 +152,9 @@ func (s *search) reportWaiting() {
 	}
 }
 
-func (s *search) waitOf(stage stage, row store.Row) protocol.Wait {
+func (s *search) waitOf(at stage, row store.Row) protocol.Wait {
 	wait := protocol.Wait{Task: row.Text(0)}
-	switch stage {
+	switch at {
 	case stageFree:
 		if unmet := s.unmet(row); len(unmet) > 0 {
 			wait.For, wait.Name = unmet[0].kind, unmet[0].name

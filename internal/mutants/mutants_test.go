@@ -6,12 +6,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 
 	"bridgecheck/properties"
 	"bridgecheck/properties/planted"
+	"bridgecheck/properties/service"
 	"bridgecheck/reports"
 )
 
@@ -72,7 +74,7 @@ func TestAStalePatchStopsTheHuntAndLeavesNoVerdict(t *testing.T) {
 
 func TestAnInvariantThatCatchesNothingAloneIsAProblem(t *testing.T) {
 	bug := reports.Bug{CaughtBy: "single-flight"}
-	for _, property := range properties.All(properties.Strict) {
+	for _, property := range slices.Concat(properties.All(properties.Strict), service.Invariants) {
 		if property.ID != "single-flight" {
 			bug.Alone = append(bug.Alone, property.ID)
 		}
