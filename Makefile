@@ -1,4 +1,4 @@
-# check, test, build and dist need only Go. Deno, Spin, Chromium and sqlite3 add tests, which say when they are skipped.
+# check, test, build and dist need only Go. Deno, Spin, Chromium, sqlite3 and curl add tests, which say when they are skipped.
 export PATH := $(CURDIR)/.tools/linters/bin:$(CURDIR)/.tools/node_modules/.bin:$(PATH)
 export CGO_ENABLED := 0
 
@@ -11,7 +11,7 @@ check: ## Simulate for ten seconds in lockstep, and for ten as the whole bridge.
 	bin/bridgecheck check $(ARGS)
 
 test: ## Run every Go test.
-	@for tool in deno spin chromium sqlite3; do command -v $$tool >/dev/null || echo "skipping the tests that need $$tool, which is not installed"; done
+	@for tool in deno spin chromium sqlite3 curl; do command -v $$tool >/dev/null || echo "skipping the tests that need $$tool, which is not installed"; done
 	go test ./...
 
 build: ## Put both programs in bin/.

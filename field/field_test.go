@@ -1,5 +1,5 @@
 // Package field checks job queues that other people wrote, with the bridgecheck program as a user would run it.
-// `make field` runs it. docs/findings.md explains each case.
+// `make field` runs it. docs/reference/findings.md explains each case.
 package field
 
 import (

@@ -43,7 +43,7 @@ var deposedWriter = Invariant{ID: "deposed-writer", Rules: rules("A1 L1 L3"), Ne
 }
 
 var orderlyHandover = Invariant{ID: "orderly-handover", Rules: rules("A1"), Needs: protocol.HasAuthority,
-	Promise: "A new writer needs a new epoch and accounted lag; a new mutator needs evidence.",
+	Promise: "The writer changes only with a new epoch, and only if a replica is current or the operator accepts the lag. Qualifying a command needs evidence.",
 	Premise: "An operator asks for another writer.",
 	check: func(c *Checker) {
 		was, is := &c.Before.Control, &c.After.Control

@@ -90,7 +90,7 @@ var joinOrder = Invariant{ID: "join-order", Rules: rules("C1"), Needs: protocol.
 }
 
 var safeRetry = Invariant{ID: "safe-retry", Rules: rules("C4"), Needs: protocol.HasClient, when: afterSession,
-	Promise: "Only a job that ended without effect is retried, one that the queue dropped is, and a lost task lease is recovered.",
+	Promise: "The client retries a job that the queue dropped, and never one that may have taken effect. It recovers a lost task lease.",
 	Premise: "A job ends with an unknown outcome, a stale write or a lost task lease.",
 	check: onSession(func(c *Checker, s *session) {
 		for i, job := range s.jobs {
@@ -172,7 +172,7 @@ var checkedBeforeInsert = Invariant{ID: "checked-before-insert", Rules: rules("C
 }
 
 var finishOrder = Invariant{ID: "finish-order", Rules: rules("C5"), Needs: protocol.HasClient, when: afterSession,
-	Promise: "Finishing is hashes, reconcile, commit, verify, claim; leaving ends the heartbeat.",
+	Promise: "To finish, an agent hashes its evidence, reads the generation, commits, verifies and claims, in that order. To leave, it ends its heartbeat.",
 	Premise: "An agent commits.",
 	check: onSession(func(c *Checker, s *session) {
 		if last := len(s.Calls) - 1; s.Kind == Leaving && s.Succeeded && (last < 0 || !endsInstance(s.Calls[last].Op)) {

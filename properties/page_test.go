@@ -13,30 +13,44 @@ import (
 	"bridgecheck/properties/service"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables of docs/invariants.md")
+var update = flag.Bool("update", false, "rewrite the tables of docs/reference/invariants.md")
 
 func TestPageListsEveryInvariantAndLaw(t *testing.T) {
-	const path, start, end = "../docs/invariants.md", "<!-- tables -->\n", "<!-- end of tables -->\n"
+	const path, start, end = "../docs/reference/invariants.md", "<!-- tables -->\n", "<!-- end of tables -->\n"
 	var tables strings.Builder
 	heading := func(title string) {
-		fmt.Fprintf(&tables, "\n## %s\n\n| Name | Rules | Promise | Premise |\n|---|---|---|---|\n", title)
+		fmt.Fprintf(&tables, "\n## %s\n\n| Name | Rules | Promise |\n|---|---|---|\n", title)
 	}
-	row := func(id string, rules []protocol.RuleID, promise, premise string) {
-		fmt.Fprintf(&tables, "| `%s` | %s | %s | %s |\n", id, strings.Trim(fmt.Sprint(rules), "[]"), promise, premise)
+	row := func(id string, rules []protocol.RuleID, promise string) {
+		fmt.Fprintf(&tables, "| `%s` | %s | %s |\n", id, strings.Trim(fmt.Sprint(rules), "[]"), promise)
 	}
-	for _, form := range []properties.Form{properties.Strict, properties.Given, properties.Snapshot} {
-		heading("The invariants in their " + string(form) + " form")
-		for _, invariant := range properties.All(form) {
-			row(invariant.ID, invariant.Rules, invariant.Promise, invariant.Premise)
+	heading("The strict forms")
+	strict := map[string]string{}
+	for _, invariant := range properties.All(properties.Strict) {
+		row(invariant.ID, invariant.Rules, invariant.Promise)
+		strict[invariant.ID] = invariant.Promise
+	}
+	heading("The given forms")
+	var alike []string
+	for _, invariant := range properties.All(properties.Given) {
+		if invariant.Promise == strict[invariant.ID] {
+			alike = append(alike, invariant.ID)
+		} else {
+			row(invariant.ID, invariant.Rules, invariant.Promise)
 		}
+	}
+	fmt.Fprintf(&tables, "\nThese also have a given form, whose promise is the same as above: `%s`.\n", strings.Join(alike, "`, `"))
+	heading("The snapshot forms")
+	for _, invariant := range properties.All(properties.Snapshot) {
+		row(invariant.ID, invariant.Rules, invariant.Promise)
 	}
 	heading("The invariants of the whole bridge")
 	for _, invariant := range service.Invariants {
-		row(invariant.ID, invariant.Rules, invariant.Promise, invariant.Premise)
+		row(invariant.ID, invariant.Rules, invariant.Promise)
 	}
 	heading("The laws")
 	for _, law := range laws.All {
-		row(law.ID, law.Rules, law.Promise, law.Premise)
+		row(law.ID, law.Rules, law.Promise)
 	}
 
 	page, err := os.ReadFile(path)

@@ -5,8 +5,8 @@ import (
 	"fmt"
 )
 
-// Digest is the sum of one SHA-256 a seed. Addition has no order, so it does
-// not depend on how the seeds were split among processes or shards.
+// Digest adds up the SHA-256 hashes of the seeds' runs. Addition has no order, so it
+// does not depend on how the seeds were split among processes or shards.
 type Digest [32]byte
 
 // Add adds other to d, modulo 2^256.

@@ -103,13 +103,13 @@ func TestFormat1KeepsItsMeaning(t *testing.T) {
 }
 
 func TestSampleAndManualCoverTheGrammar(t *testing.T) {
-	steps, manual := parse(t, read(t, sample)).Steps, read(t, "../docs/scenarios.md")
+	steps, manual := parse(t, read(t, sample)).Steps, read(t, "../docs/reference/scenarios.md")
 	covered := func(what, mention string, uses func(scenarios.Step) bool) {
 		if !slices.ContainsFunc(steps, uses) {
 			t.Errorf("the sample lacks %s", what)
 		}
 		if !strings.Contains(manual, "`"+mention) {
-			t.Errorf("docs/scenarios.md lacks %s", what)
+			t.Errorf("docs/reference/scenarios.md lacks %s", what)
 		}
 	}
 	for _, action := range bridge.Grammar.Actions {

@@ -1,12 +1,10 @@
 package main
 
 import (
-	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -96,40 +94,5 @@ func TestReadingAJobWithoutWaitOutlastsASlowServer(t *testing.T) {
 	g := &globals{ctx: t.Context(), stdout: io.Discard, stderr: io.Discard}
 	if err := (jobCmd{address: address{slow.URL}, ID: "a"}).Run(g); err != nil {
 		t.Error(err)
-	}
-}
-
-func TestTheREADMECommitsATask(t *testing.T) {
-	root, err := filepath.Abs("../..")
-	if err != nil {
-		t.Fatal(err)
-	}
-	readme, err := os.ReadFile(filepath.Join(root, "README.md"))
-	block := regexp.MustCompile("(?sm)^## Run the bridge\n.*?```sh\n(.*?)```").FindSubmatch(readme)
-	if block == nil {
-		t.Fatalf("README.md has no sh block under \"Run the bridge\": %v", err)
-	}
-	commands := string(block[1])
-	if n := strings.Count(commands, "\n"); n > 5 {
-		t.Errorf("%d commands, want five at most", n)
-	}
-	checkout := t.TempDir()
-	for _, name := range []string{"go.mod", "go.sum", "cmd", "impl", "model"} {
-		if err := os.Symlink(filepath.Join(root, name), filepath.Join(checkout, name)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
-	defer cancel()
-	shell := exec.CommandContext(ctx, "sh", "-ec", "trap '[ -z \"$!\" ] || { kill $!; wait; }' EXIT\n"+commands+"bin/bridge submit status")
-	shell.Dir, shell.WaitDelay = checkout, time.Second
-	for _, variable := range os.Environ() {
-		if !strings.HasPrefix(variable, "BRIDGE_") {
-			shell.Env = append(shell.Env, variable)
-		}
-	}
-	shell.Env = append(shell.Env, "BRIDGE_LISTEN=127.0.0.1:0") // The default port may be someone's.
-	if output, err := shell.CombinedOutput(); err != nil || !strings.Contains(string(output), " done: 1\n") {
-		t.Errorf("%v\n%s", err, output)
 	}
 }

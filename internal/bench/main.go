@@ -1,5 +1,5 @@
 // Command bench measures bridgecheck and bridge beside their peers, and times
-// what users call. docs/performance.md describes each measure.
+// what users call. docs/reference/performance.md describes each measure.
 //
 // It is a module of its own, so that the peers stay out of the product's go.mod.
 package main

@@ -1,5 +1,5 @@
 // Package planted is the catalogue of bugs that the harness must catch. Each is
-// a few replacements in the real source of impl, or of the example val; docs/planted-bugs.md has the format.
+// a few replacements in the real source of impl; docs/contributing/planted-bugs.md has the format.
 package planted
 
 import (

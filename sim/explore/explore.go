@@ -1,6 +1,6 @@
 // Package explore checks every interleaving of the model within stated bounds,
 // and executes the transitions that it finds on the implementation too.
-// docs/explore.md says what that proves.
+// docs/reference/explore.md says what that proves.
 package explore
 
 import (

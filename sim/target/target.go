@@ -1,5 +1,5 @@
 // Package target puts another program under the simulator. The program speaks
-// JSON lines on stdio, and the harness runs its SQL; see docs/targets.md.
+// JSON lines on stdio, and the harness runs its SQL; see docs/reference/targets.md.
 package target
 
 import (

@@ -14,7 +14,7 @@ import (
 	"bridgecheck/model/protocol"
 )
 
-// This file is a tiny target, written from docs/targets.md. The test binary becomes it when run as "BINARY tiny [HABIT]".
+// This file is a tiny target, written from docs/reference/targets.md. The test binary becomes it when run as "BINARY tiny [HABIT]".
 
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "tiny" {

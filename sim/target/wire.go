@@ -15,7 +15,7 @@ import (
 	"bridgecheck/sim/target/sandbox"
 )
 
-// This file is the messages of docs/targets.md.
+// This file is the messages of docs/reference/targets.md.
 
 // call is a line to the target: an operation, or the answer to its last request.
 type call struct {

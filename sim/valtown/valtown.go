@@ -1,4 +1,4 @@
-// Package valtown makes a target of a Val Town val; see docs/val-town.md.
+// Package valtown makes a target of a Val Town val; see docs/guide/val-town.md.
 //
 // The val's modules are bundled into the body of one function, with an import
 // map applied. Calling it gives fresh module-level state, for each simulated

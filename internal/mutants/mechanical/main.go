@@ -1,5 +1,5 @@
 // Command mechanical makes every small change to the decision code of impl, and
-// fails unless each is caught or explained. See docs/mutation.md.
+// fails unless each is caught or explained. See docs/contributing/mutation.md.
 package main
 
 import (

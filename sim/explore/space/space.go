@@ -3,7 +3,7 @@
 // one state that stands for all that have it.
 //
 // A key keeps what can affect a later move and drops the rest, so two states
-// with one key offer moves that lead to the same keys. docs/explore.md lists
+// with one key offer moves that lead to the same keys. docs/reference/explore.md lists
 // what is dropped.
 package space
 

@@ -1,4 +1,4 @@
-// Speaks the protocol of docs/targets.md for a val. Its first line of input is the val's bundle.
+// Speaks the protocol of docs/reference/targets.md for a val. Its first line of input is the val's bundle.
 import { Misuse, perform } from "./adapter.ts";
 import { serve } from "./libsql/server.ts";
 import { builtin, install, meta, random, reset, Waits, world } from "./simulate.ts";

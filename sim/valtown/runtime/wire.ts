@@ -1,4 +1,4 @@
-// The messages of docs/targets.md, and what the driver gives a loaded val.
+// The messages of docs/reference/targets.md, and what the driver gives a loaded val.
 
 export type Value = null | number | string | { blob: string } | { integer: string };
 export type Argument = Value | { real: number };
