@@ -82,5 +82,5 @@ func (r Replay) Run(ctx context.Context) *reports.Run {
 }
 
 func unchecked(command string, why error) *reports.Run {
-	return &reports.Run{Format: reports.Format, Command: command, Verdict: reports.Inconclusive, Problems: []string{why.Error()}}
+	return &reports.Run{Format: reports.Format, Command: command, Subject: "nothing", Verdict: reports.Inconclusive, Problems: []string{why.Error()}}
 }

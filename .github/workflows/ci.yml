@@ -4,6 +4,8 @@ on:
   pull_request:
   push:
     branches: [main]
+  schedule:
+    - cron: "43 1 * * *"
 
 permissions:
   contents: read
@@ -11,7 +13,7 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v6
         with:
@@ -20,3 +22,6 @@ jobs:
         with:
           go-version-file: go.mod
       - run: bash .ci/run
+      # A change gets a sample of the planted bugs, and each night gets them all.
+      - if: ${{ github.event_name == 'schedule' }}
+        run: make mutants val-mutants

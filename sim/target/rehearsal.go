@@ -49,13 +49,14 @@ func (g *rehearsalGate) Committed() error {
 }
 
 // rehearse completes the offer with what only trying can show. Each part starts from a new store.
+// A program that breaks in a mere poll is left to the seeds, which give that a trace and a file.
 func (t *Target) rehearse() error {
 	for _, part := range []func(*rehearsal) error{(*rehearsal).findCommands, (*rehearsal).findParallelLeases, (*rehearsal).useEverything} {
 		if err := t.Reset(); err != nil {
 			return err
 		}
 		gate := &rehearsalGate{}
-		if err := part(&rehearsal{connection: &connection{Target: t, gate: gate}, counter: gate}); err != nil || t.broken != nil {
+		if err := part(&rehearsal{connection: &connection{Target: t, gate: gate}, counter: gate}); err != nil {
 			return t.explain("a rehearsal with no fault went wrong, in the adapter or in the program: %w", err)
 		}
 	}

@@ -7,14 +7,14 @@ import (
 	"bridgecheck/reports"
 )
 
-// beforeEachPoll returns a sound val that also runs some code as each poll begins, but for the poll of the setup.
+// beforeEachPoll returns a sound val that also runs some code as each poll begins, but for those of w1, which the setup makes too.
 func beforeEachPoll(t *testing.T, code string) string {
 	return write(t, "val.ts", `import { sqlite } from "https://esm.town/v/std/sqlite/main.ts";
 		import { adapter as sound } from "./bridge.ts";
 		const fail = () => { throw new Error("the ledger does not balance"); };
 		const ping = () => sqlite.execute("SELECT 1");
 		let kept;
-		export const adapter = { ...sound, poll(request) { if (request.worker_id !== "setup") { `+code+` } return sound.poll(request); } };`,
+		export const adapter = { ...sound, poll(request) { if (request.worker_id !== "w1") { `+code+` } return sound.poll(request); } };`,
 		"bridge.ts", read(t, "examples/bridge.ts"))
 }
 
