@@ -5,6 +5,7 @@ package lockstep
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"bridgecheck/impl"
@@ -79,6 +80,7 @@ type plainGate struct{ world.Gate }
 func (plainGate) Began() error              { return nil }
 func (plainGate) Rollback() error           { return nil }
 func (plainGate) ShowFailure(string, error) {}
+func (plainGate) Broke(error)               {}
 func (plainGate) Crashes() int              { return 0 }
 func (plainGate) Limits() world.Limits      { return world.Limits{} }
 
@@ -97,10 +99,12 @@ func (s *Store) Connect(given world.Gate) func(protocol.Op) (protocol.Reply, err
 		}
 		limits := gate.Limits()
 		bridge.SortBatch, bridge.FollowBatch = cmp.Or(limits.SortBatch, impl.DefaultSortBatch), int64(cmp.Or(limits.FollowBatch, impl.DefaultFollowBatch))
-		// A connection that closes gives up its transaction, and so does one whose owner panics.
+		// No fault is an excuse for this, since every other process would wait for the lock.
 		defer func() {
 			if conn.open {
-				err = errors.Join(err, errors.New("the operation left its transaction open"), conn.rollback())
+				kept := fmt.Errorf("%s left its transaction open, and so keeps the write lock", op.Verb())
+				gate.Broke(kept)
+				err = errors.Join(err, kept, conn.rollback())
 			}
 		}()
 		switch op := op.(type) {

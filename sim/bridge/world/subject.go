@@ -50,6 +50,8 @@ type LocalGate interface {
 	Rollback() error
 	// ShowFailure adds to the trace the statement at which the gate returned an error.
 	ShowFailure(sql string, err error)
+	// Broke fails the run, whatever fault has struck it.
+	Broke(error)
 	// Crashes counts how often the program has lost its memory.
 	Crashes() int
 	Limits() Limits
