@@ -1,6 +1,8 @@
 # check, test, build and dist need only Go. Deno, Spin, Chromium, sqlite3 and curl add tests, which say when they are skipped.
 export PATH := $(CURDIR)/.tools/linters/bin:$(CURDIR)/.tools/node_modules/.bin:$(PATH)
 export CGO_ENABLED := 0
+# The linter caches findings with their paths, so a cache that checkouts share reports files that are gone, without their //nolint comments.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 VERSION = $(shell git describe --tags --always)
 
