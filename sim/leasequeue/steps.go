@@ -10,6 +10,21 @@ import (
 )
 
 // This file holds the verbs. The actor of a step is a process, except where a verb says otherwise.
+//
+//	p1 start seed=N           starts a process
+//	p1 enqueue a              adds a job
+//	handler succeed a on=p1   lets a call of work return nil, and "handler fail a" an error
+//	clock +30                 lets 30 seconds pass, where other steps take 10 ms
+//	p1 crash                  ends the process, and drops its locks
+//	p1 fail-next more=2       fails its next statement, and two more
+//	p1 continue !pause=1      only carries a pause or a fault; one-goroutine=yes pauses a goroutine and not the process
+//	p1 resume                 ends a pause, as does any other step of that process
+//	faults stop               ends all faults, restarts crashed processes, and waits for the jobs
+//
+// A step that does not apply is skipped. Add "=> ok" to one that must not be.
+//
+// !pause, !fail, !crash-before, !crash-after and !commit-error count only the statements and commits that return or
+// change a row of a table that the adapter's Rows reads, so an idle poll cannot move them. A paused process keeps its locks.
 
 // Grammar reads the workload's scenarios.
 var Grammar = &scenarios.Grammar{Actions: []scenarios.Action{

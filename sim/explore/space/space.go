@@ -3,8 +3,20 @@
 // one state that stands for all that have it.
 //
 // A key keeps what can affect a later move and drops the rest, so two states
-// with one key offer moves that lead to the same keys. docs/reference/explore.md lists
-// what is dropped.
+// with one key offer moves that lead to the same keys. It is never a hash, so no
+// state is missed through a collision. It drops:
+//
+//   - the date, since the rules only compare times;
+//   - creation times, but for their order and ties, and whether the last is now;
+//   - job IDs, rowids, attempts, epochs and generations, but for their order, or whether they are current;
+//   - terminal jobs, but for the newest that had a lease, where late results are tried;
+//   - old events, texts and the contents of receipts, by which the rules decide nothing;
+//   - without Authority, the times of the last polls, and which worker has which name (symmetry).
+//
+// These assumptions are tested in three ways. The search must reach the same keys as a short one
+// with no reduction, and as a whole one with no symmetry. Each state that is visited on SQLite, with
+// its real history, must lead to the keys that the search computed. And Spin must reach as many states
+// in ../queue.pml as the search does without symmetry, though it too has relative time and no terminal jobs.
 package space
 
 import (

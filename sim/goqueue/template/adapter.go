@@ -23,6 +23,9 @@ const Rows = `SELECT key, CASE WHEN done THEN 'done' WHEN until > unixepoch() TH
 //	const MaxProcesses = 1              // The queue is not meant for several processes at once.
 //	const DrainWithin = time.Hour       // Jobs may take so long to end, once the faults have stopped.
 
+// With LeaseLastsWhileRunning, you may have to waive stale-holder, which is then never exercised, and drains.
+// If you waive no-crash, a panic or an exit is treated like any other crash.
+
 // Setup creates the tables. Every run starts from the database that it leaves.
 func Setup(db *sql.DB) error {
 	_, err := db.Exec(`CREATE TABLE jobs (key TEXT PRIMARY KEY, done INTEGER DEFAULT 0, until INTEGER DEFAULT 0, attempt INTEGER DEFAULT 0)`)
@@ -30,6 +33,7 @@ func Setup(db *sql.DB) error {
 }
 
 // Start runs one process until ctx ends. It calls work for each job that it gets, and returns its way to add a job.
+// A key is a short text, such as "a". The connections of db wait five simulated seconds for a lock.
 func Start(ctx context.Context, db *sql.DB, work func(key string) error) (enqueue func(key string) error, err error) {
 	insert, err := db.PrepareContext(ctx, `INSERT INTO jobs (key) VALUES (?)`)
 	if err != nil {

@@ -22,6 +22,7 @@ export type Durability = {
 };
 export type Health = { alive: boolean; durability?: Durability };
 export type Fabric = { live: number; recent?: number };
+/** Each part means what that member of Adapter does. The operation own is offered by listing names in own, and not in operations. */
 export type Offers = {
   operations: string[];
   own: string[];
@@ -30,8 +31,10 @@ export type Offers = {
   commands: Record<string, string[]>;
   views?: Record<string, string>;
 };
+/** The further operations answer "ok", with health or fabric if that was asked for. A beat, set-writer or own may answer "refused". */
 export type Reply = { outcome: string; job_id?: string; lease?: Lease; offers?: Offers; health?: Health; fabric?: Fabric };
 
+/** An operation has only its own fields: worker_id for tick, beat for beat, authority for set-writer, and name for own. */
 export type Call = { process: number; now: number; op?: string; beat: Beat; authority: Authority; name: string } & Response & Poll & Report;
 export type Message = Request | Reply | { sleep: number } | { uncaught: string } | { error: string } | { fatal: string };
 
@@ -40,17 +43,38 @@ type Later<T> = T | Promise<T>;
 /** What a val's adapter may offer. It needs either tick, or poll and result. */
 export interface Adapter {
   setup?(): unknown;
+  /**
+   * How many worker IDs really tick at once: 1 for a fixed ID, and 3, the most that are used, if each call makes one up. Ticks of
+   * one ID overlap too.
+   */
   workers?: number;
+  /** Sweeps, leases, executes and finishes a job, or several. What it returns is ignored, since the harness reads the tables. */
   tick?(poll: { worker_id: string }): unknown;
+  /** Does all that comes before the Brain, dispatch included, and then stops. docs/reference/targets.md has the outcomes. */
   poll?(poll: Poll): Later<Reply>;
+  /** The lease's worker_id is sometimes the wrong worker, on purpose. */
   result?(report: Report): Later<Reply>;
+  /** Without tick, a command that is left out is sent with the flags of docs/protocol.md, if poll hands such a job out. */
   commands?: Record<string, string | string[]>;
+  /** Each may read either database. A workstream with no row is at generation 0, and the writer starts as val_native. */
   views?: Record<string, string>;
+  /**
+   * Starts, refreshes or ends an instance, by its state RUNNING or ENDED, and says whether that was accepted. The instance may
+   * have ended, or never started.
+   */
   beat?(beat: Beat): Later<boolean>;
+  /** Counts the live instances, and the agents that the Brain has recently seen. */
   fabric?(): Later<Fabric>;
+  /** Says whether the current writer's executor is alive. If a request fails, it may throw, or say no. */
   health?(): Later<Health>;
+  /** For how long after its last tick the val may call itself alive. The default is an hour. */
   aliveSeconds?: number;
+  /** Gets the new writer and the present epoch. It must raise the epoch, however far the replicas lag. */
   setWriter?(authority: Authority): unknown;
+  /**
+   * These may add jobs and sweep. They may not execute jobs, add ones that change the Brain, change the writer, or throw with no
+   * fault injected.
+   */
   own?: Record<string, () => unknown>;
 }
 
