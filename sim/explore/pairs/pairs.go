@@ -2,7 +2,7 @@
 // pair of operations in every interleaving of their SQL requests, up to a bound on preemptions.
 //
 // It only makes up steps. The engine plays them, and the invariants judge them, exactly as they do
-// a scenario file. docs/reference/explore-vals.md says what a pass proves.
+// a scenario file. docs/reference/explore.md says what a pass proves.
 package pairs
 
 import (
