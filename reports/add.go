@@ -30,6 +30,9 @@ func (r *Run) Add(other *Run) {
 	r.Faults = addCounts(r.Faults, other.Faults)
 	r.Outcomes = addCounts(r.Outcomes, other.Outcomes)
 	r.Codes = addCounts(r.Codes, other.Codes)
+	for _, seen := range other.StateSample {
+		r.StateSample.add(seen)
+	}
 	r.Problems = addNotes(r.Problems, other.Problems)
 	r.NotChecked = addNotes(r.NotChecked, other.NotChecked)
 	r.Scenarios = append(r.Scenarios, other.Scenarios...)

@@ -32,6 +32,7 @@ func markdown(w io.Writer, run *Run) error {
 		p.line("%s %s: %s", run.Command, run.Subject, run.headline())
 		p.line("scope: %s", run.scope())
 		p.line("%s", run.extent())
+		p.growth(run)
 		p.list("failed scenario: ", run.failedScenarios())
 		p.list("problem: ", run.doubts())
 		p.list("not checked: ", run.NotChecked)

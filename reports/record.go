@@ -42,14 +42,15 @@ type Run struct {
 	WallSeconds  float64 `json:"wall_seconds"`
 	Digest       Digest  `json:"digest"`
 
-	Rules      []Rule     `json:"rules,omitempty"` // All of the workload's, checked or not.
-	Properties []Property `json:"properties"`
-	Failures   []Failure  `json:"failures"`
-	Scenarios  []Scenario `json:"scenarios,omitempty"`
-	Faults     []Count    `json:"faults,omitempty"` // These three include the unreached, at zero.
-	Outcomes   []Count    `json:"outcomes,omitempty"`
-	Codes      []Count    `json:"codes,omitempty"`
-	Traces     []Trace    `json:"traces,omitempty"` // Replays that passed, to be drawn like failures.
+	Rules       []Rule      `json:"rules,omitempty"` // All of the workload's, checked or not.
+	Properties  []Property  `json:"properties"`
+	Failures    []Failure   `json:"failures"`
+	Scenarios   []Scenario  `json:"scenarios,omitempty"`
+	Faults      []Count     `json:"faults,omitempty"` // These three include the unreached, at zero.
+	Outcomes    []Count     `json:"outcomes,omitempty"`
+	Codes       []Count     `json:"codes,omitempty"`
+	StateSample StateSample `json:"state_sample,omitempty"` // Of the seeds of the plan.
+	Traces      []Trace     `json:"traces,omitempty"`       // Replays that passed, to be drawn like failures.
 
 	*Exploration
 	Bugs     []Bug     `json:"bugs,omitempty"`

@@ -77,6 +77,7 @@ func Text(w io.Writer, run *Run) {
 	for _, table := range run.tables() {
 		p.table(table)
 	}
+	p.growth(run)
 	// What stays on the screen is the end, so that is where the things to act on go, and the shortest failure last.
 	p.list("not checked: ", run.NotChecked)
 	for _, alerts := range []bool{false, true} {
@@ -113,6 +114,12 @@ func TraceText(w io.Writer, trace *Trace) {
 	}
 	p.frames(trace.Frames)
 	fmt.Fprint(w, p.String())
+}
+
+func (p *printer) growth(run *Run) {
+	if g := run.growth(); g != nil {
+		p.line("%s", g.Advice())
+	}
 }
 
 func (p *printer) finding(finding Finding) {

@@ -22,6 +22,7 @@ type view struct {
 	Invariants        some[invariantView]
 	Matrix            some[ruleView]
 	Coverage          []coverageView
+	Growth            *growth
 }
 
 type brokenView struct {
@@ -69,7 +70,7 @@ func (p *pager) view() view {
 	run := p.run
 	v := view{
 		Run: run, Verdict: run.judged(), Headline: run.headline(), Covers: run.scope(), Figures: run.figures(),
-		Mixed:  run.mixed(),
+		Mixed: run.mixed(), Growth: run.growth(),
 		Doubts: run.doubts(), FailedScenarios: run.failedScenarios(),
 		Bugs: first(p, maxItems, run.Bugs),
 	}

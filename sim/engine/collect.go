@@ -72,6 +72,7 @@ func (c *collector) do(ctx context.Context, p *process, req request) []result {
 	}
 	answer.Record.Attribute(req.Script != nil, req.Laws)
 	if c.further && answer.Record.Seeds > 0 { // The plan speaks of the first suite's.
+		answer.Record.StateSample = nil
 		answer.Record.Seeds, answer.Record.FurtherSeeds = 0, []reports.Count{{Name: c.Title, Count: answer.Record.Seeds}}
 	}
 	c.locked(func() {

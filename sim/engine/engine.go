@@ -76,6 +76,8 @@ type Mode struct {
 	NoEnding bool
 	// OnStep, if set, is told of each step before it runs. It gets nil for a step that is no part of the outcome.
 	OnStep func(*scenarios.Step)
+	// OnState, if set, is told of each abstract state that the run reaches. The workload decides which states are alike.
+	OnState func(state uint64)
 }
 
 // Aside returns the mode for a further run that is no part of the outcome.

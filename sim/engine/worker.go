@@ -140,9 +140,11 @@ func (w *worker) count(record *reports.Run) {
 }
 
 func (w *worker) runSeeds(req *request, answer *response) {
+	mode := w.mode(req)
+	mode.OnState = func(state uint64) { answer.Record.StateSample.Visit(state, w.seed) }
 	for i := range uint64(req.Seeds.Count) {
 		w.seed = req.Seeds.First + i*req.Seeds.Stride
-		outcome := w.simulation.Generate(w.seed, w.mode(req))
+		outcome := w.simulation.Generate(w.seed, mode)
 		answer.Record.Seeds++
 		answer.Record.Digest.Add(outcome.Digest)
 		if outcome.Failure != nil || req.Trace {

@@ -69,6 +69,13 @@ func (r *Run) Play(mode engine.Mode, steps func()) engine.Outcome {
 	return r.outcome
 }
 
+// Visit says that the run has reached an abstract state.
+func (r *Run) Visit(state uint64) {
+	if r.mode.OnState != nil && !r.over {
+		r.mode.OnState(state)
+	}
+}
+
 // inBubble tolerates goroutines that never end, which many libraries leave behind. The engine replaces a worker that has too many.
 func inBubble(body func()) {
 	if patched == nil || runtime.GOMAXPROCS(0) != 1 {

@@ -57,7 +57,22 @@ func (s *Simulation) observeTime() {
 func (s *Simulation) judge(change jobhistory.Change) {
 	change.States, change.Now = s.states, time.Now()
 	s.history.Observe(change)
+	s.run.Visit(s.abstractState())
 	s.run.Redraw()
+}
+
+// abstractState has a bit for each kind of job that there is. A kind is a state, with how many handlers have had the job and still run.
+func (s *Simulation) abstractState() (kinds uint64) {
+	for _, job := range s.history.Jobs {
+		running := 0
+		for _, attempt := range job.Attempts {
+			if attempt.Running {
+				running++
+			}
+		}
+		kinds |= 1 << ((slices.Index(states, job.State)+1)*12 + min(len(job.Attempts), 3)*3 + min(running, 2))
+	}
+	return kinds
 }
 
 var states = []jobhistory.State{jobhistory.Ready, jobhistory.Held, jobhistory.Done, jobhistory.Dead}

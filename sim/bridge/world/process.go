@@ -9,6 +9,7 @@ import (
 	"bridgecheck/impl/client"
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge/abstract"
 	"bridgecheck/sim/engine/actors"
 )
 
@@ -77,6 +78,7 @@ func (p *Process) Start() { p.memory, p.ending = memory{}, ending{} }
 func (p *Process) Perform(action scenarios.Action) {
 	p.ending = ending{jobsAhead: len(p.State().Jobs)}
 	p.last, p.err = p.World.perform(p, action)
+	abstract.Visit(p.World.Mode.OnState, p.State(), p.Time())
 }
 
 func (p *Process) Deliver(request actors.Request) {

@@ -7,6 +7,7 @@ import (
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
 	"bridgecheck/properties/service"
+	"bridgecheck/sim/bridge/abstract"
 	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/lockstep"
 )
@@ -87,6 +88,7 @@ func (c *conn) committed(heard bool) {
 		}
 	}
 	s.judge.CompareRows(s.database.mirror.State(), "after", "the commit")
+	abstract.Visit(s.run.Visit, s.state(), now())
 	s.brokenOwn(s.own.AfterCommit(time.Now()))
 	s.noteDelays()
 	s.history.Committed(&c.judged, writes, s.database.mirror.State(), heard, time.Now())
