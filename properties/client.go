@@ -95,7 +95,7 @@ var safeRetry = Invariant{ID: "safe-retry", Rules: rules("C4"), Needs: protocol.
 	check: onSession(func(c *Checker, s *session) {
 		for i, job := range s.jobs {
 			lost := (job.code() == protocol.CodeTaskLeaseLost || job.code() == protocol.CodeTaskLeaseExpired) && !job.lostByRestore()
-			dropped := job.end != nil && outcomeUnknown(job.end.Job.Code)
+			dropped := job.end != nil && job.Op == protocol.OpBrain && outcomeUnknown(job.end.Job.Code)
 			c.exercisedIf(lost || dropped || job.code() == protocol.CodeStaleWrite)
 			// How often the client tries is its own affair, so only a command's first job must be retried.
 			first := i == 0 || s.jobs[i-1].Payload != job.Payload
@@ -149,6 +149,20 @@ var causalSubmission = Invariant{ID: "causal-submission", Rules: rules("C2"), Ne
 		}
 		if last := len(s.jobs) - 1; s.Succeeded && last >= 0 && !s.jobs[last].succeeded() {
 			c.fail("the client reported success, but had not seen job %q succeed", s.jobs[last].ID)
+		}
+		if last := len(s.jobs) - 1; s.Kind == Reading && s.Succeeded && last >= 0 && s.jobs[last].end != nil {
+			var file struct{ Text string }
+			if _ = json.Unmarshal([]byte(s.jobs[last].end.Job.Result), &file); file.Text != s.Text { // Another result has no text.
+				c.fail("the client returned the text %.40q, and job %q has %.40q", s.Text, s.jobs[last].ID, file.Text)
+			}
+		}
+		if s.Pending != "" && protocol.Find(c.After.Jobs, s.Pending) == nil && slices.ContainsFunc(s.jobs, func(job sent) bool { return job.ID == s.Pending }) {
+			c.fail("job %q was reported as pending, but is not stored", s.Pending)
+		}
+		if len(s.jobs) == 1 && s.DeniesSubmission && (s.Kind == Submitting || s.Kind == Reading) {
+			if job := protocol.Find(c.After.Jobs, s.jobs[0].ID); job != nil && job.Payload == s.jobs[0].Payload && job.Op == protocol.OpBrain {
+				c.fail("the client's error says that nothing was submitted, but job %q is stored", job.ID)
+			}
 		}
 	}),
 }

@@ -14,6 +14,7 @@ type SessionKind string
 const (
 	Working    SessionKind = "work"
 	Submitting SessionKind = "submit"
+	Reading    SessionKind = "read-text"
 	Joining    SessionKind = "join"
 	Finishing  SessionKind = "finish"
 	Leaving    SessionKind = "leave"
@@ -28,7 +29,12 @@ type Session struct {
 	Restored  bool   // Whether a replica was restored meanwhile.
 	Done      string // The job that it reported as having taken effect.
 	Refused   string // The job that it reported as having none, for good.
-	Files     fs.FS  // What a worker has for /brain.
+	Pending   string // The job that it reported as stored, and not yet ended.
+	// DeniesSubmission is an error of none of the client's three kinds. From one command, that means that nothing was submitted.
+	DeniesSubmission bool
+
+	Files fs.FS  // What a worker has for /brain.
+	Text  string // What a client returned as a file's text.
 
 	Began         protocol.Time   // When the call was made.
 	Leased        []protocol.Task // The tasks that were LEASED then.
@@ -67,7 +73,12 @@ func (s *sent) code() protocol.Code {
 	return s.end.Receipt.Code
 }
 
-func (s *sent) succeeded() bool { return s.end != nil && s.end.Receipt != nil && s.code() == "" }
+func (s *sent) succeeded() bool {
+	if s.end != nil && s.Op == protocol.OpReadText { // It has no receipt.
+		return s.end.Job.State == protocol.Complete
+	}
+	return s.end != nil && s.end.Receipt != nil && s.code() == ""
+}
 
 // lostByRestore reports whether the job may have run in a history that a restore lost.
 func (s *sent) lostByRestore() bool { return s.end != nil && s.end.Job.Code == protocol.CodeRestored }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"slices"
+	"strconv"
 
 	"bridgecheck/impl/client"
 	"bridgecheck/model/protocol"
@@ -75,15 +76,11 @@ func (*Leave) perform(p *world.Process) (protocol.Reply, error) {
 }
 
 // addTaskUnderFinish has a producer add a task when an agent has read the generation, but not yet sent its commit.
-// Now and then a rival claims a task too, which does make the commit stale.
+// Or a rival claims a task too, which does make the commit stale.
 func (g *generator) addTaskUnderFinish() {
 	if actor := g.workingAgent(); actor != "" {
 		g.w.Apply(scenarios.Step{Actor: actor, Action: &Finish{}, Pause: scenarios.Pause{Set: true, After: 4 + g.IntN(3)}})
-		if g.oneIn(3) {
-			g.addAndClaim()
-		} else {
-			g.setUp("producer", &Run{g.command(protocol.CmdEnsureTask)})
-		}
+		pick(g, g.addAndClaim, g.addTask)()
 		g.schedule.Resume(actor)
 	}
 }
@@ -94,21 +91,27 @@ func (g *generator) cutFinishShort() {
 	if actor == "" {
 		return
 	}
-	if at := 5 + g.IntN(4); g.oneIn(3) {
+	if at := 5 + g.IntN(4); g.oneIn(2) {
 		g.w.Apply(scenarios.Step{Actor: actor, Action: &Finish{}, Fault: scenarios.Fault{Kind: scenarios.CrashAfter, At: at}})
 	} else {
 		g.w.Apply(scenarios.Step{Actor: actor, Action: &Finish{}, Pause: scenarios.Pause{Set: true, After: at}})
 		g.blockExecutor(actor)
 		g.schedule.Resume(actor)
 	}
-	for range 1 + g.IntN(3) {
-		g.do(actor, &Finish{})
+	if g.oneIn(2) { // What the agent learnt before it stopped is then out of date.
+		g.addAndClaim()
+		g.w.Apply(scenarios.JumpBy(1))
+	}
+	for tries := 0; tries < 3; tries++ {
+		if g.do(actor, &Finish{}); g.w.LastReply(actor).Receipt != nil {
+			return
+		}
 	}
 }
 
 // workingAgent returns an actor that holds a task and is not paused. If the one that it draws is not, it moves that way instead.
 func (g *generator) workingAgent() string {
-	actor := g.schedule.Idle("x", "y")
+	actor := g.agentActor()
 	if agent := g.w.Agent(actor); agent == nil || agent.Task == nil || g.w.IsPaused(actor) {
 		g.useClient()
 		return ""
@@ -118,13 +121,10 @@ func (g *generator) workingAgent() string {
 
 // addAndClaim adds a task, and has an agent that never commits take one for a second.
 func (g *generator) addAndClaim() {
-	for _, args := range [][]string{
-		{"register-agent", "gone", "--workstream", "w", "--role", "r", "--type", "CHAT", "--capabilities", `["go","sql"]`},
-		g.command(protocol.CmdEnsureTask),
-		{"claim", "--agent", "gone", "--lease-seconds", "1"},
-	} {
-		g.setUp("producer", &Run{args})
-	}
+	gone := "gone" + strconv.Itoa(len(g.w.State().Agents))
+	g.setUpBrain(plainAgent, gone)
+	g.addTask()
+	g.setUpBrain("claim --agent %s --lease-seconds 1", gone)
 }
 
 // abandonTask lets an agent's lease expire. Then another agent goes on with its work.

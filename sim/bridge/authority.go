@@ -12,7 +12,10 @@ var authorityOperations = []operation{
 	{action: &Health{}, needs: protocol.HasHealth, role: "client", calls: 1, outcomes: onlyOK, moves: []move{
 		{strict: (*generator).health, given: (*generator).healthAfterSilence, weights: weights{leases: 2, heartbeats: 1, authority: 16, replicas: 10}},
 	}},
-	{action: &SetWriter{}, needs: protocol.HasWriters, role: "operator", calls: 1, outcomes: okRefusedInvalid, moves: []move{operateMove}},
+	{action: &SetWriter{}, needs: protocol.HasWriters, role: "operator", calls: 1, outcomes: okRefusedInvalid, moves: []move{
+		operateMove,
+		{strict: (*generator).askAroundChange, needs: protocol.HasClient, weights: weights{inputs: 1, authority: 4, agents: 1}},
+	}},
 	{action: &Qualify{}, needs: protocol.HasAuthority, role: "operator", calls: 1, outcomes: []protocol.Outcome{protocol.OK, protocol.Invalid}},
 	{action: &RaiseTransport{}, needs: protocol.HasAuthority, role: "operator", calls: 1, outcomes: onlyOK},
 }
@@ -113,10 +116,6 @@ func (g *generator) operate() {
 	case 1:
 		command := pick(g, pick(g, g.fillers...), protocol.Command(g.IntN(int(protocol.LastCommand)+1)))
 		g.do("operator", &Qualify{command.String(), g.orOdd(rarely(g, g.careless, None))})
-		if command != 0 && !protocol.FirstQualified.Has(command) {
-			// Chance seldom runs the one command that has just been let in.
-			g.do(g.asRunner(), &Run{g.command(command)})
-		}
 	default:
 		w := &SetWriter{string(pick(g, protocol.ValNative, protocol.HostBridge)), g.oneIn(2)}
 		if g.oneIn(30) {
@@ -124,4 +123,22 @@ func (g *generator) operate() {
 		}
 		g.do("operator", w)
 	}
+}
+
+// askAroundChange has one process ask for the same thing before and after the operator
+// changes what may run. Whatever it remembers of the first answer is then out of date.
+func (g *generator) askAroundChange() {
+	mutator := func() protocol.Command {
+		return protocol.CmdCheckpoint + protocol.Command(g.IntN(int(protocol.LastCommand-protocol.CmdRecoverStale)))
+	}
+	command := mutator()
+	args := g.command(command)
+	actor, ask := g.asRunner(), pick[action](g, &Run{args}, &Run{args}, &Submit{Command: args}, &ReadText{"/brain/artifacts/a.txt"})
+	g.do(actor, ask)
+	change := action(toValNative)
+	if g.w.State().Writer == protocol.ValNative {
+		change = pick[action](g, toHostBridge, &Qualify{Command: command.String()}, &Qualify{Command: mutator().String()})
+	}
+	g.do("operator", change)
+	g.do(actor, ask)
 }

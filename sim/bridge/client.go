@@ -8,15 +8,18 @@ import (
 	"bridgecheck/sim/bridge/world"
 )
 
-// This file holds the real client library's Submit, and the moves that choose among its calls. An agent's calls are in agent.go.
+// This file holds the real client library's Submit and ReadText, and the moves that choose among its calls. An agent's calls are in agent.go.
 
 var clientOperations = []operation{
 	{action: &Submit{}, needs: protocol.HasClient, role: "client", calls: 6, moves: []move{
-		{strict: (*generator).stallUnderClient, weights: weights{agents: 2}},
-		{strict: (*generator).addTaskUnderFinish, weights: weights{agents: 6}},
-		{strict: (*generator).cutFinishShort, weights: weights{agents: 4}},
+		{strict: (*generator).stallUnderClient, weights: weights{leases: 2, authority: 2, agents: 4}},
+		{strict: (*generator).addTaskUnderFinish, weights: weights{agents: 4}},
+		{strict: (*generator).cutFinishShort, weights: weights{agents: 10}},
 		{strict: (*generator).abandonTask, weights: weights{agents: 3}},
-		{strict: (*generator).useClient, weights: weights{inputs: 1, agents: 24}},
+		{strict: (*generator).useClient, weights: weights{inputs: 1, agents: 16}},
+	}},
+	{action: &ReadText{}, needs: protocol.HasClient, role: "client", calls: 6, moves: []move{
+		{strict: (*generator).readText, weights: weights{inputs: 1}},
 	}},
 	{action: &Join{}, needs: protocol.HasClient, calls: 28},
 	{action: &Renew{}, needs: protocol.HasClient, calls: 6},
@@ -53,6 +56,24 @@ func (a *Submit) Simpler() []scenarios.Action {
 	return simpler
 }
 
+// ReadText asks the host worker for a file, and waits for it.
+type ReadText struct{ Path string }
+
+func (*ReadText) Verb() string                 { return "read-text" }
+func (a *ReadText) Syntax(s *scenarios.Syntax) { s.Takes("a path", &a.Path) }
+
+func (a *ReadText) perform(p *world.Process) (protocol.Reply, error) {
+	return p.RunClient(func(ctx context.Context, s *world.Session) (err error) {
+		s.Text, err = s.Client.ReadText(ctx, a.Path)
+		return err
+	})
+}
+
+func (g *generator) readText() {
+	g.setUp("setup", toHostBridge)
+	g.do(g.asRunner(), &ReadText{"/brain/" + pick(g, "JOIN_PROTOCOL.md", "artifacts/a.txt", "artifacts/dir/b", "artifacts/none", "other")})
+}
+
 // waitingClient has a client submit a command, and pause within its first few transactions. It returns its name, unless none was free.
 func (g *generator) waitingClient(transactions int) string {
 	actor := g.schedule.Idle("x", "y")
@@ -63,23 +84,54 @@ func (g *generator) waitingClient(transactions int) string {
 	return actor
 }
 
-// stallUnderClient has another worker lease the job for which a client waits, and die before or after executing it.
+// stallUnderClient has another worker lease the job for which a client waits, and die before or
+// after executing it. The job then ends with one of the unknown outcomes, of which expiry needs no step.
 func (g *generator) stallUnderClient() {
 	if actor := g.waitingClient(2); actor != "" {
 		crash := scenarios.Fault{Kind: scenarios.CrashAfter, At: 1 + g.IntN(2)}
 		g.w.Apply(scenarios.Step{Actor: "staller", Action: &Work{Poll: Poll{Worker: "staller"}}, Fault: crash})
+		switch job := find(g, g.w.State().Jobs, func(job *protocol.Job) bool { return isLeased(job) && job.Owner == "staller" }); {
+		case job == nil, g.oneIn(4):
+		case g.oneIn(3):
+			g.setUp("setup", &RaiseTransport{})
+		default:
+			g.setUp("staller", &Result{Lease: Lease{Job: job.ID}, Code: pick(g, string(protocol.CodeTimeout), g.longName("C", protocol.MaxNameBytes))})
+		}
 		g.schedule.Resume(actor)
 	}
 }
 
+// openForAgents adds tasks, and lets an agent join. That often finds no executor at first.
+func (g *generator) openForAgents() {
+	if g.oneIn(3) {
+		g.setUp("x", &Join{Agent: "x"})
+	}
+	for range 2 + g.IntN(2) {
+		g.addTask()
+	}
+	g.do("x", &Join{Agent: "x"})
+}
+
+// addTask adds one that an agent can mostly claim.
+func (g *generator) addTask() {
+	if g.oneIn(g.careless) {
+		g.setUp("producer", &Run{g.command(protocol.CmdEnsureTask)})
+	} else {
+		g.setUpBrain("ensure-task t%d --workstream w --success x --value %d", len(g.w.State().Tasks)+1, 1+g.IntN(2))
+	}
+}
+
+// agentActor returns an actor that is or may become an agent. Joining is dear, so the second is rare.
+func (g *generator) agentActor() string { return g.schedule.Idle("x", "x", "x", "y") }
+
 // blockExecutor keeps the executor that serves a waiting client busy for longer than the client will wait.
 func (g *generator) blockExecutor(client string) {
 	job := Job{ID: g.newID(), Command: Command{"status"}}
-	g.do("sql", &Insert{Job: job, State: string(protocol.Leased), Owner: client, Expires: pick(g, "+300", "+700", "+1000")})
+	g.do("sql", &Insert{Job: job, State: string(protocol.Leased), Owner: client, Expires: pick(g, "+300", "+700", "+700", "+1000")})
 }
 
 func (g *generator) useClient() {
-	actor := g.schedule.Idle("x", "y")
+	actor := g.agentActor()
 	switch agent := g.w.Agent(actor); {
 	case g.oneIn(4) || g.theme != agents:
 		a := &Submit{Command: g.nextCommand(), Timeout: rarely(g, 3, 1, 1, protocol.MaxTimeoutSeconds+1)}
@@ -95,7 +147,7 @@ func (g *generator) useClient() {
 	case agent.Task != nil:
 		g.do(actor, pick[action](g, &Finish{}, &Finish{}, &Finish{}, &Finish{}, &Renew{}, &Leave{}))
 	default:
-		g.do(g.asRunner(), &Run{g.command(protocol.CmdEnsureTask)})
+		g.addTask()
 		g.do(actor, &Renew{}) // With no task in hand, it claims one.
 	}
 }

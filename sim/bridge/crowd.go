@@ -23,8 +23,8 @@ var crowds = [themes][]func(g *generator, size int){
 
 // crowdSize is just past a number that a programmer might choose. The larger are rarer, as they cost more.
 func (g *generator) crowdSize() int {
-	for _, size := range []int{12, protocol.ListLimit + g.IntN(2), 34, 66, 130} {
-		if g.IntN(5) < 3 {
+	for _, size := range []int{12, protocol.ListLimit + 1, 34, 66, 130} {
+		if g.IntN(3) < 2 {
 			return size
 		}
 	}
@@ -95,7 +95,11 @@ func (g *generator) crowdTasks(size int) {
 	g.setUpBrain(plainAgent, "n")
 	g.setUpBrain("ensure-task t --workstream w --success x --value 0")
 	kind := g.IntN(3)
-	for i := range max(size, protocol.ListLimit+g.IntN(2)) - 1 {
+	size = max(size, protocol.ListLimit+1)
+	for i := range size - 1 {
+		if i == protocol.ListLimit-1 { // The lists are just full.
+			g.setUpBrain("status")
+		}
 		g.setUpBrain("ensure-task %s --success x --value 1 --workstream %s", member(i),
 			[]string{member(i), `w --requires ["` + member(i) + `"]`, `w --depends-on ["t"]`}[kind])
 	}
@@ -135,7 +139,10 @@ func (g *generator) crowdFacts(size int) {
 // crowdFabric fills one list of the fabric state.
 func (g *generator) crowdFabric(size int) {
 	registering := g.oneIn(2)
-	for i := range max(size, protocol.ListLimit+g.IntN(2)) {
+	for i := range max(size, protocol.ListLimit+1) {
+		if i == protocol.ListLimit { // The list is just full.
+			g.fabric()
+		}
 		if registering {
 			g.setUpBrain(plainAgent, member(i))
 		} else {

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 var enqueueOperations = []operation{{action: &Enqueue{}, role: "client", calls: 1, outcomes: okRefusedInvalid, moves: []move{
 	enqueueMove,
 	{strict: (*generator).enqueuePair, given: (*generator).enqueueSoundPair, weights: weights{ordering: 8, leases: 1}},
-	{strict: (*generator).enqueueOdd, given: (*generator).enqueueUnsound, weights: weights{ordering: 3, leases: 1, inputs: 24, authority: 2}},
+	{strict: (*generator).enqueueOdd, given: (*generator).enqueueUnsound, weights: weights{ordering: 3, leases: 1, inputs: 36, authority: 2}},
 	{strict: (*generator).enqueueCommand, needs: protocol.HasBrain,
 		weights: weights{leases: 3, inputs: 2, tasks: 6, facts: 2, heartbeats: 1, authority: 1, agents: 2}},
 }}}
@@ -47,7 +48,7 @@ func (g *generator) enqueue() {
 		args = append(args, g.claimant(agent)...)
 	}
 	job := g.draftJob(args)
-	if g.oneIn(4 * g.careless) {
+	if g.oneIn(2 * g.careless) {
 		// A job that looks like one with special rights, but is not valid.
 		switch g.IntN(3) {
 		case 0:
@@ -71,7 +72,7 @@ func (g *generator) enqueueSound() {
 
 // claimant spells a claim's agent in each way that the pairing of a claim with its registration (S4) tells apart.
 func (g *generator) claimant(agent string) []string {
-	if !g.oneIn(3) {
+	if g.oneIn(2) {
 		return pick(g, []string{"--agent", agent}, []string{"--agent=" + agent})
 	}
 	return pick(g, []string{"--mode", "X", "--agent", agent}, []string{"--agent", agent, "--agent", "b"}, []string{"--agent=b", "--agent", agent},
@@ -80,7 +81,7 @@ func (g *generator) claimant(agent string) []string {
 
 func (g *generator) enqueuePair() {
 	agent := pick(g, "a", "b")
-	g.addInEitherOrder(g.draftJob(Command{"register-agent", agent}), g.draftJob(append(Command{"claim"}, g.claimant(agent)...)))
+	g.addInEitherOrder(g.draftJob(Command{"register-agent", cmp.Or(rarely(g, 4, strings.ToUpper(agent)), agent)}), g.draftJob(append(Command{"claim"}, g.claimant(agent)...)))
 }
 
 func (g *generator) enqueueSoundPair() {
@@ -112,8 +113,6 @@ func (g *generator) enqueueOdd() {
 		kind = g.IntN(oddKinds)
 	}
 	switch {
-	case g.oneIn(250):
-		job.Command, job.Pad = Command{"status"}, protocol.MaxPayloadBytes+g.IntN(2)
 	case kind == oddPayload || kind == oddTypo && g.oneIn(2):
 		job.Payload = pick(g, oddPayloads...)
 	case kind == oddTypo:
@@ -131,7 +130,7 @@ func (g *generator) enqueueOdd() {
 		job.Timeout = 0
 	}
 	g.add(job)
-	if g.theme == inputs && g.has(protocol.HasClient) && g.oneIn(2) {
+	if job.Op == protocol.OpReadText && g.has(protocol.HasClient) {
 		g.work() // The ending would judge the job too, but only the real executor reads files.
 	}
 }

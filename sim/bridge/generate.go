@@ -6,6 +6,7 @@ import (
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
+	"bridgecheck/sim/bridge/abstract"
 	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/engine/schedule"
 	"bridgecheck/sim/engine/shrink"
@@ -18,12 +19,13 @@ type generator struct {
 	swarm
 	w        *world.World
 	schedule *schedule.Scheduler
-	jobs     int // Counts the job IDs used.
+	jobs     int                   // Counts the job IDs used.
+	met      map[abstract.Key]bool // The states that have been reported.
 }
 
 // newGenerator draws a configuration and a scheduler, and takes the configuration's opening steps. The run must be new.
 func (s *Simulation) newGenerator(dice *rand.Rand) *generator {
-	g := &generator{Rand: dice, w: s.World}
+	g := &generator{Rand: dice, w: s.World, met: map[abstract.Key]bool{}}
 	g.schedule = schedule.New(dice, s.Run, advice{g}, g.drawSwarm(), g.length)
 	g.schedule.SplitCalls = g.has(protocol.HasRemoteSQL)
 	g.open()
@@ -39,6 +41,7 @@ func (g *generator) next() {
 	for _, move := range g.moves {
 		if n -= move.weight; n < 0 {
 			move.make(g)
+			g.look()
 			return
 		}
 	}

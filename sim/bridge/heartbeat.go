@@ -109,7 +109,10 @@ func (g *generator) beat() {
 			b.State = "ended"
 		}
 	}
-	g.do(actor, a)
+	if g.do(actor, a); g.oneIn(4) { // A refresh shows only if time has passed.
+		g.w.Apply(scenarios.JumpBy(pick(g, 1, -1, 300)))
+		g.do(actor, a)
+	}
 }
 
 // beatPlainly is the beat of a registered agent, most often one that holds a task, for an instance that is only ever its own.

@@ -57,34 +57,24 @@ func (g *generator) anyLease() *presentation {
 	}
 	p := &presentation{Lease{Job: job.ID}, g.asPoller()}
 	if g.oneIn(g.careless) {
-		p.Lease = g.wrongLease(job)
+		p.Lease = pick(g, g.wrongLeases(job)...)
 	}
 	return p
 }
 
-// wrongLease returns the job's lease with one part altered.
-func (g *generator) wrongLease(job *protocol.Job) Lease {
-	l := Lease{Job: job.ID}
-	switch off := pick(g, -1, 1); g.IntN(8) {
-	case 0:
-		l.Worker = pick(g, "w1", "w2", "W1", None)
-	case 1, 2:
-		l.Instance = pick(g, "i1", "i2", "I1")
-		if job.Instance != "" && g.oneIn(2) {
-			l.Instance = None
-		}
-	case 3:
-		l.Attempt = pick(g, off, off, -int(job.Attempt))
-	case 4:
-		l.Epoch = pick(g, off, off, -int(g.w.State().Epoch))
-	case 5:
-		l.Transport = off
-	case 6:
-		l.SHA256 = pick(g, "0", None)
-	default:
-		l.Job = neverAdded
+// wrongLeases returns the job's lease with each part altered in turn.
+func (g *generator) wrongLeases(job *protocol.Job) []Lease {
+	id, off := job.ID, pick(g, -1, 1)
+	return []Lease{
+		{Job: id, Worker: pick(g, "w1", "w2", "W1", None)},
+		{Job: id, Instance: pick(g, "i1", "i2", "I1")},
+		{Job: id, Instance: None},
+		{Job: id, Attempt: pick(g, off, off, -int(job.Attempt))},
+		{Job: id, Epoch: pick(g, off, off, -int(g.w.State().Epoch))},
+		{Job: id, Transport: off},
+		{Job: id, SHA256: pick(g, "0", None)},
+		{Job: neverAdded},
 	}
-	return l
 }
 
 // present takes a step that presents the lease. One for a job that does not exist must say that it expects a refusal.
@@ -96,20 +86,26 @@ func (g *generator) present(p *presentation, a action) {
 	g.schedule.Propose(step)
 }
 
-// tryFences presents one lease in several wrong ways. Each is refused, so the lease lasts for the next.
+// tryFences presents one lease in each wrong way, and reports each wrong result. All are refused, so the lease lasts for the next.
 func (g *generator) tryFences() {
+	if g.oneIn(2) {
+		g.setUp("setup", &Enqueue{Job{ID: g.newID(), Command: plainestCommand}})
+		g.setUp("setup", &Poll{Worker: "w3", Instance: "i1"})
+	}
 	job := find(g, g.w.State().Jobs, isLeased)
 	if job == nil {
-		g.poll()
 		return
 	}
-	leased := *job
-	for range 4 {
-		actor, executes := g.asPoller(), g.oneIn(2)
-		if p := (&presentation{g.wrongLease(&leased), actor}); executes {
-			g.present(p, &Execute{p.Lease})
-		} else {
-			g.present(p, &Result{Lease: p.Lease})
+	held, executes := Lease{Job: job.ID}, g.oneIn(3)
+	hasInstance := job.Instance != ""
+	for _, lease := range g.wrongLeases(job) {
+		switch p := (&presentation{lease, g.asPoller()}); {
+		case lease.Instance == None && !hasInstance: // That would be the true lease.
+		case executes:
+			g.present(p, &Execute{lease})
+		default:
+			g.present(p, &Result{Lease: lease})
 		}
 	}
+	g.do(g.asPoller(), g.invalidResult(held))
 }

@@ -14,7 +14,8 @@ var plainSQLOperations = []operation{
 		{strict: (*generator).leaseByHand, given: (*generator).duplicateLease, weights: weights{ordering: 2, leases: 4, inputs: 1, authority: 3}},
 	}},
 	{action: &Update{}, role: "sql", calls: 1, outcomes: okRefusedMissing, moves: []move{
-		{strict: (*generator).edit, weights: weights{ordering: 4, leases: 3, inputs: 8}},
+		{strict: (*generator).edit, weights: weights{ordering: 4, leases: 3, inputs: 6}},
+		{strict: (*generator).editFixed, weights: weights{ordering: 1, leases: 1, inputs: 1}},
 	}},
 	{action: &Delete{}, role: "sql", calls: 1, outcomes: []protocol.Outcome{protocol.Refused, protocol.Missing}},
 }
@@ -162,7 +163,7 @@ func (u *Update) perform(p *world.Process) (protocol.Reply, error) {
 
 func (g *generator) edit() {
 	u := &Update{ID: g.anyJob()}
-	switch n := g.IntN(16); {
+	switch n := g.IntN(12); {
 	case n < 3:
 		u.Column, u.Value = protocol.ColumnPriority, pick(g, "5", "-5", "1.5", "1e18", "high")
 	case n < 8:
@@ -172,15 +173,19 @@ func (g *generator) edit() {
 	case n < 11:
 		u.Column, u.Value = protocol.ColumnExpiresAt, pick(g, "+0", "+1", "+400", "", pick(g, oddTimes...))
 		u.Spelling = rarely(g, 2, spellings...)
-	case n < 12:
-		u.Column, u.Value = protocol.ColumnResult, "{}"
-	case n < 15:
-		u.Column = protocol.Column(pick(g, fixedColumns...))
 	default:
-		g.do("sql", &Delete{u.ID})
-		return
+		u.Column, u.Value = protocol.ColumnResult, "{}"
 	}
 	g.do("sql", u)
+}
+
+// editFixed tries each change that the table must refuse of any job (Q4).
+func (g *generator) editFixed() {
+	id := g.anyJob()
+	for _, column := range fixedColumns {
+		g.do("sql", &Update{ID: id, Column: protocol.Column(column)})
+	}
+	g.do("sql", &Delete{id})
 }
 
 // Delete tries to delete a job.

@@ -42,14 +42,20 @@ func (r *Replicate) perform(p *world.Process) (protocol.Reply, error) {
 func (g *generator) replicate() {
 	r := &Replicate{Name: g.orOdd(pick(g, "r1", "r2"))}
 	if g.w.HasReplica() && g.oneIn(3) {
-		g.do("restorer", &Restore{})
+		for range pick(g, 1, 1, 2) { // The same copy may be restored again.
+			g.do("restorer", &Restore{})
+		}
 		return
 	}
-	r.Damage = rarely(g, 4, protocol.DamagedEvent, protocol.DamagedRow, protocol.Foreign, protocol.Forked, protocol.Forked)
-	if g.oneIn(3) && !g.w.IsPaused("operator") {
+	r.Damage = rarely(g, 3, protocol.DamagedEvent, protocol.DamagedRow, protocol.Foreign, protocol.Forked, protocol.Forked)
+	if g.oneIn(2) && !g.w.IsPaused("operator") {
 		// The store moves on between the copy and its verification, so the two differ in length or in their last event.
 		g.w.Apply(scenarios.Step{Actor: "operator", Action: r, Pause: scenarios.Pause{Set: true}})
-		g.run()
+		g.addTask()
+		if g.oneIn(2) { // A newer copy overtakes it.
+			g.setUp("setup", &Replicate{Name: pick(g, "r1", "r2")})
+		}
+		g.schedule.Resume("operator")
 		return
 	}
 	g.do("operator", r)

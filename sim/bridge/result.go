@@ -11,7 +11,7 @@ import (
 
 var resultOperations = []operation{{action: &Result{}, needs: protocol.HasPoll, role: "worker", calls: 1, outcomes: okRefusedInvalid, moves: []move{
 	resultMove,
-	{strict: (*generator).tryFences, needs: protocol.HasBrain, weights: weights{leases: 3, authority: 1, replicas: 1}},
+	{strict: (*generator).tryFences, needs: protocol.HasBrain, weights: weights{leases: 4, authority: 1, replicas: 1}},
 }}}
 
 var resultMove = move{strict: (*generator).report, given: (*generator).reportPlainly, needs: protocol.HasPoll,
@@ -57,21 +57,24 @@ func (g *generator) report() {
 		return
 	}
 	r := Result{Lease: p.Lease}
-	switch plain := (Lease{Job: p.Job}); {
+	switch {
 	case p.Job == neverAdded:
 	case g.oneIn(5):
-		r.Code, r.Body = g.orOdd("WORKER_GAVE_UP"), g.orOdd(rarely(g, 2, "too slow"))
-	case g.oneIn(10 * g.oddNames):
+		r.Code, r.Body = g.orOdd("WORKER_GAVE_UP"), pick(g, "", "too slow", g.orOdd("too slow"), g.oddText())
+	case g.oneIn(4 * g.oddNames):
 		r.Code = g.longName("C", protocol.MaxNameBytes)
 	case g.oneIn(8):
 		r.Body = `{"n": 1}`
 	case g.oneIn(2 * g.oddNames):
 		r.Body = pick(g, `null`, `1.0`, `"é"`, `"\u0000\u2028"`, `{"b":1e999,"a":"<\u0041>"}`, `"`+strings.Repeat("x", 5000)+`"`)
 	case g.oneIn(4 * g.careless):
-		r = pick(g, Result{Lease: plain, State: "READY"}, Result{Lease: plain, State: "LEASED"},
-			Result{Lease: plain, State: "COMPLETE", Body: "{bad"}, Result{Lease: plain, Code: None})
+		r = *g.invalidResult(Lease{Job: p.Job})
 	}
 	g.present(p, &r)
+}
+
+func (g *generator) invalidResult(l Lease) *Result {
+	return pick(g, &Result{Lease: l, State: "READY"}, &Result{Lease: l, State: "LEASED"}, &Result{Lease: l, State: "COMPLETE", Body: "{bad"}, &Result{Lease: l, Code: None})
 }
 
 // timeOut takes a job, if none is leased, and reports that it timed out, whether or not it has run.

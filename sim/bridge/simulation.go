@@ -68,6 +68,9 @@ func (s *Simulation) Generate(seed uint64, mode engine.Mode) engine.Outcome {
 	for range g.length {
 		g.next()
 	}
+	if g.theme == inputs && g.has(protocol.HasClient) && g.oneIn(3) {
+		g.tryLimits()
+	}
 	if !g.undrained {
 		s.Drain()
 	}

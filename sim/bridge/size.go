@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"bridgecheck/model/protocol"
 	"bridgecheck/scenarios"
 )
 
@@ -47,4 +48,26 @@ func expand(word string) string {
 	fill := max(0, bytes-len(before)-len(after))
 	// The letters have two bytes, so that a limit that is counted in characters shows.
 	return before + strings.Repeat("é", fill/2) + strings.Repeat("e", fill%2) + after
+}
+
+// tryLimits closes a run with an input at each limit, or just past it. They come last, since every later step would pay for their size.
+func (g *generator) tryLimits() {
+	name, metadata := g.longName("n", protocol.MaxNameBytes), protocol.MaxMetadataBytes+g.IntN(2)
+	job := func() Job { return Job{ID: g.longName("j", protocol.MaxJobIDBytes), Command: plainestCommand} }
+	named := func(command protocol.Command, at int) action {
+		args := g.command(command)
+		args[at] = name
+		return &Run{args}
+	}
+	for _, a := range []action{
+		&Poll{Worker: name}, &Poll{Worker: "w1", Instance: name},
+		&Beat{Instance: name}, &Beat{Instance: "i7", Agent: name}, &Beat{Instance: "i8", Metadata: metadata},
+		&SQLBeat{Beat: pick(g, Beat{Instance: name}, Beat{Instance: "i7", Agent: name})}, &SQLBeat{Beat: Beat{Instance: "i9", Metadata: metadata}},
+		named(protocol.CmdRegisterAgent, pick(g, 1, 3)), named(protocol.CmdEnsureTask, pick(g, 1, 3)), // Its ID or its workstream.
+		pick[action](g, &Enqueue{job()}, &Insert{Job: job()}),
+		&Enqueue{Job{ID: "largest", Command: plainestCommand, Pad: protocol.MaxPayloadBytes + g.IntN(2)}},
+	} {
+		g.setUp("sizer", a)
+		g.look()
+	}
 }

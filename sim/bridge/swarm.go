@@ -22,12 +22,13 @@ const (
 	authority
 	agents
 	replicas
+	backlogs
 	themes
 )
 
 // themeNeeds is what makes a theme of use. A subject must support one of a theme's abilities, if it lists any.
 var themeNeeds = [themes]protocol.Abilities{
-	tasks: protocol.HasTasks, facts: protocol.HasBrain, heartbeats: protocol.HasHeartbeats,
+	tasks: protocol.HasTasks, facts: protocol.HasBrain, backlogs: protocol.HasBrain, heartbeats: protocol.HasHeartbeats,
 	authority: protocol.HasHealth | protocol.HasWriters, agents: protocol.HasClient, replicas: protocol.HasReplicas,
 }
 
@@ -66,14 +67,11 @@ type weightedMove struct {
 }
 
 func (g *generator) drawTheme() {
-	usual := []theme{ordering, ordering, leases, leases, inputs, inputs, tasks, tasks, facts, facts, heartbeats, authority, agents, agents}
+	usual := []theme{ordering, ordering, leases, leases, inputs, inputs, tasks, tasks, facts, heartbeats, authority, agents, agents, backlogs, backlogs, replicas}
 	if g.has(protocol.HasTick) { // Its Brain has fewer themes than ours, and as much to go wrong.
 		usual = append(usual, tasks, tasks, tasks, heartbeats, authority)
 	}
 	g.theme = pick(g, slices.DeleteFunc(usual, func(t theme) bool { return themeNeeds[t] != 0 && g.w.Offer.Abilities&themeNeeds[t] == 0 })...)
-	if g.has(themeNeeds[replicas]) && g.oneIn(20) {
-		g.theme = replicas
-	}
 	g.length = pick(g, 12, 25, 25, 50)
 	if g.theme == agents || g.theme == replicas || g.has(protocol.HasTick) {
 		g.length /= 2 // Their steps cost the most.
@@ -131,6 +129,8 @@ func (g *generator) drawSwarm() schedule.Rates {
 	}
 	if g.has(protocol.HasRemoteSQL) {
 		g.oddNames = 0 // Another language may spell such text afresh.
+	} else if rates.Faults > 0 {
+		rates.Sweeps = 24
 	}
 	if !g.w.Strict {
 		// Val Town cannot read an integer beyond 2^53, and a schema may insist on integers.
@@ -154,7 +154,7 @@ func (g *generator) open() {
 		return
 	}
 	g.drawLimits()
-	if g.has(protocol.HasAuthority) && (g.theme == facts || g.theme == inputs && g.oddKind == oddPath || g.oneIn(3)) {
+	if g.has(protocol.HasAuthority) && (g.theme == facts || g.theme == backlogs || g.theme == inputs && g.oddKind == oddPath || g.oneIn(3)) {
 		g.setUp("operator", toHostBridge)
 	}
 	switch g.theme {
@@ -162,13 +162,13 @@ func (g *generator) open() {
 		for range pick(g, 1, 2, 2) {
 			g.setUp("setup", &Run{g.command(protocol.CmdRegisterAgent)})
 		}
+	case backlogs:
+		g.workBacklog()
 	case agents:
-		for range 1 + g.IntN(3) {
-			g.setUp("setup", &Run{g.command(protocol.CmdEnsureTask)})
-		}
+		g.openForAgents()
 	}
-	if crowds := crowds[g.theme]; crowds != nil && g.oneIn(12) {
+	if crowds := crowds[g.theme]; g.IntN(6) < len(crowds) {
 		pick(g, crowds...)(g, g.crowdSize())
-		g.length = min(g.length, 12)
+		g.length = min(g.length, 6)
 	}
 }

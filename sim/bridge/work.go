@@ -12,7 +12,8 @@ import (
 const workCalls = 3
 
 var workOperations = []operation{{action: &Work{}, needs: protocol.HasClient, role: "worker", calls: workCalls, moves: []move{
-	{strict: (*generator).work, weights: weights{ordering: 4, leases: 5, inputs: 8, tasks: 3, facts: 1, authority: 3, agents: 8}},
+	{strict: (*generator).work, weights: weights{ordering: 4, leases: 5, inputs: 8, tasks: 3, facts: 1, authority: 3, agents: 4}},
+	{strict: (*generator).workLate, weights: weights{leases: 7, authority: 1, agents: 1}},
 }}}
 
 // Work is one turn of the real executor, which polls, executes and reports.
@@ -38,6 +39,23 @@ func (w *Work) Simpler() []scenarios.Action { return []scenarios.Action{&w.Poll}
 func (g *generator) work() {
 	actor := g.asPoller()
 	g.do(actor, &Work{g.anyPoll(), g.skews[actor]})
+}
+
+// workLate holds an executor up within a job, perhaps before it tries a call again, until about the end of the job's time or of its lease.
+func (g *generator) workLate() {
+	const late = "late"
+	job := Job{ID: g.newID(), Priority: "1e9", Timeout: pick(g, 1, 60), Command: Command{pick(g, "status", "verify-chain")}}
+	g.setUp("setup", &Enqueue{job})
+	delay := pick(g, job.Timeout, protocol.QueueLeaseSeconds) + g.IntN(2)
+	g.w.Apply(scenarios.Step{Actor: late, Action: &Work{Poll: Poll{Worker: late}}, Pause: scenarios.Pause{Set: true, After: 1 + g.IntN(2)}})
+	if g.oneIn(2) { // A call fails on the way.
+		g.w.Apply(scenarios.JumpBy(1))
+		fault := scenarios.Fault{Kind: pick(g, scenarios.LoseReply, scenarios.FailStatement, scenarios.CommitError), At: 1}
+		g.w.Apply(scenarios.Step{Actor: late, Action: &scenarios.Resume{}, Pause: scenarios.Pause{Set: true, After: 1}, Fault: fault})
+		delay = max(1, delay-1)
+	}
+	g.w.Apply(scenarios.JumpBy(delay))
+	g.setUp(late, &scenarios.Resume{})
 }
 
 // foldIntoWork makes one turn of work of a result, its executes and the poll before it.

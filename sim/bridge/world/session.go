@@ -135,6 +135,10 @@ func NoteReported(s *properties.Session, receipt protocol.Receipt, err error) {
 	}
 	if refused, ok := errors.AsType[*client.RefusedError](err); ok {
 		s.Refused, s.DeniesCommit = refused.JobID, receipt.JobID == ""
+	} else if pending, ok := errors.AsType[*client.PendingError](err); ok {
+		s.Pending = pending.JobID
+	} else {
+		s.DeniesSubmission = err != nil && !errors.As(err, new(*client.UnknownError))
 	}
 }
 

@@ -14,6 +14,7 @@ type Rates struct {
 	Faults     int // Of steps.
 	FaultKinds []scenarios.FaultKind
 	Rivals     int // Of pauses: those that a rival answers at once.
+	Sweeps     int // Of steps that make one call: those that fail at each of their statements in turn, before they go through.
 }
 
 // Workload is what the scheduler asks of a generator.
@@ -116,6 +117,10 @@ func (s *Scheduler) take(step scenarios.Step) {
 		s.run.Apply(step)
 		return
 	}
+	if s.workload.Calls(step.Action) == 1 && step.Expect == nil && OneIn(s.dice, s.Sweeps) {
+		s.sweep(step)
+		return
+	}
 	step = s.disturbed(step)
 	s.run.Apply(step)
 	if step.Pause.Set && OneIn(s.dice, s.Rivals) && s.run.IsPaused(step.Actor) {
@@ -126,6 +131,18 @@ func (s *Scheduler) take(step scenarios.Step) {
 		s.interfering = false
 		if s.run.IsPaused(step.Actor) {
 			s.Resume(step.Actor)
+		}
+	}
+}
+
+// sweep repeats a step, with a fault one statement later each time, until it gets to its end. That tries every
+// error path of the step, and shows whether a failed try leaves anything behind for the next.
+func (s *Scheduler) sweep(step scenarios.Step) {
+	const longest = 40 // The work grows with the square of this.
+	for at := 1; at <= longest && s.run.Failure == nil; at++ {
+		step.Fault = scenarios.Fault{Kind: scenarios.FailStatement, At: at}
+		if s.run.Apply(step); !s.run.Steps[len(s.run.Steps)-1].Disturbed() {
+			return
 		}
 	}
 }
