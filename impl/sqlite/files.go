@@ -35,12 +35,15 @@ func (c *Conn) file() (uintptr, *sqlite3.Tsqlite3_io_methods) {
 // function returns a function pointer of the translated C code as the Go function that it is.
 func function[F any](pointer uintptr) F { return *(*F)(unsafe.Pointer(&struct{ uintptr }{pointer})) }
 
+// Callback returns a declared function as the translated C code calls it. It does not work for a closure.
+func Callback[F any](f F) uintptr { return *(*uintptr)(unsafe.Pointer(&struct{ f F }{f})) }
+
 // ReadStart fills into from the start of the database file, ignoring the WAL. What lies past the end reads as zeros.
 func (c *Conn) ReadStart(into []byte) error {
 	file, methods := c.file()
 	memory := c.tls.Alloc(len(into))
 	defer c.tls.Free(len(into))
-	read := function[func(*libc.TLS, uintptr, uintptr, int32, int64) int32](methods.FxRead)
+	read := function[transfer](methods.FxRead)
 	if code := read(c.tls, file, memory, int32(len(into)), 0); code != sqlite3.SQLITE_OK && code != sqlite3.SQLITE_IOERR_SHORT_READ {
 		return &Error{int(code), "the database file cannot be read"}
 	}

@@ -138,7 +138,7 @@ func createPrivate(path string) error {
 
 func dialFile(absolute string) Dial {
 	return func(readOnly bool) (Connection, error) {
-		mode := "mode=rw"
+		mode := "mode=rw&vfs=" + sqlite.GatheringVFS()
 		if readOnly {
 			mode = "mode=ro"
 		}

@@ -47,8 +47,7 @@ func owner[T any](address uintptr) *T {
 	return found.(*T)
 }
 
-// callback returns a declared function as the translated C code calls it. It does not work for a closure.
-func callback[T any](f T) uintptr { return *(*uintptr)(unsafe.Pointer(&struct{ f T }{f})) }
+func callback[T any](f T) uintptr { return base.Callback(f) }
 
 // NewMachine returns a machine whose clock stands at the start of 1970.
 func NewMachine(files Files) *Machine {
