@@ -78,6 +78,18 @@ func (f heldFile) stat() (fs.FileInfo, error) {
 	return info, nil
 }
 
+// size is stat for a file whose times do not matter.
+func (f heldFile) size() (int64, error) {
+	if size, ok := sizeIfSame(f.name, f.info); ok {
+		return size, nil
+	}
+	info, err := f.stat()
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}
+
 func (f heldFile) inPlace() bool {
 	_, err := f.stat()
 	return err == nil
@@ -97,7 +109,7 @@ func (g *guard) check() error {
 		err = g.checkLog(before)
 	}
 	if err == nil {
-		_, err = g.index.stat()
+		_, err = g.index.size()
 	}
 	if err == nil && g.link.name != g.db.name {
 		_, err = g.link.stat()
@@ -144,8 +156,8 @@ func sameCheckpoint(a, b sqlite.Log) bool {
 // checkLog notices a WAL that has lost its name, or is too short for the frames that are committed to it.
 func (g *guard) checkLog(before sqlite.Log) error {
 	const frameHeaderBytes = 24
-	info, err := g.wal.stat()
-	if err != nil || info.Size() >= int64(before.Frames)*(g.pageBytes+frameHeaderBytes) {
+	size, err := g.wal.size()
+	if err != nil || size >= int64(before.Frames)*(g.pageBytes+frameHeaderBytes) {
 		return err
 	}
 	if after, err := g.conn.Log(); err != nil || after != before { // A checkpoint may have emptied it meanwhile.
