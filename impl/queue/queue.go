@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 
+	jsonv2 "github.com/go-json-experiment/json"
+
 	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
 )
@@ -42,7 +44,7 @@ func Receipt(tx *store.Tx, id string) *protocol.Receipt {
 		return nil
 	}
 	receipt := &protocol.Receipt{JobID: id, Code: protocol.Code(row.Text(0)), Message: row.Text(1)}
-	if err := json.Unmarshal([]byte(row.Text(2)), &receipt.Result); err != nil {
+	if err := jsonv2.Unmarshal([]byte(row.Text(2)), &receipt.Result); err != nil {
 		tx.Fail(fmt.Errorf("the receipt of job %.80q is damaged: %w", id, err))
 	}
 	return receipt
