@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"time"
 
 	"bridgecheck/impl/client"
@@ -37,7 +38,12 @@ func (serveCmd) Help() string {
 		"Without $BRIDGE_WORKER_TOKEN, the worker routes are shut.\n\n" + example("bridge serve --db team.db --listen 127.0.0.1:8000")
 }
 
+// heapFloor is memory that is never touched, but that the collector counts as live. A server keeps so little that it would
+// otherwise collect every hundred jobs. A higher GOGC would do that too, but would multiply the peak of large payloads.
+const heapFloor = 8 << 20
+
 func (c serveCmd) Run(g *globals) error {
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	return server.Serve(g.ctx, server.Config{
 		DB: g.DB, Listen: c.Listen, NoExecutor: c.NoExecutor, Log: c.logger(g),
 		Token: secret("BRIDGE_TOKEN"), WorkerToken: secret("BRIDGE_WORKER_TOKEN"),
