@@ -8,37 +8,46 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-// This file is a shim over the system's VFS, as https://sqlite.org/vfs.html describes. SQLite appends each page to the
+// This file is a VFS shim, as https://sqlite.org/vfs.html describes. SQLite appends each page to the
 // WAL with two system calls, which for a small commit take longer than the sync's own work. The shim gathers them into one.
 //
 // Nobody can tell. What it holds is written before the WAL is synced, read or measured, and before the WAL's index tells
 // others of a commit. A failed write then fails the sync, so the connection must have synchronous = FULL to hear of it.
 
-// GatheringVFS returns the name of the shim, for the vfs parameter of a URI.
-var GatheringVFS = sync.OnceValue(func() string {
-	const name = "gathering"
-	tls := libc.NewTLS()
+// GatheringVFS returns the name of the shim over the system's VFS, for the vfs parameter of a URI.
+var GatheringVFS = sync.OnceValue(func() string { return Gather("") })
+
+// Gather registers a shim for good, and returns its name. The VFS below it must exist, and is the system's if it has no name.
+func Gather(below string) string {
+	tls, name := libc.NewTLS(), "gathering-"+below
 	defer tls.Close()
-	systemVFS = sqlite3.Xsqlite3_vfs_find(tls, 0)
-	size := unsafe.Sizeof(sqlite3.Tsqlite3_vfs{})
+	size := unsafe.Sizeof(shimVFS{})
 	address := libc.Xcalloc(tls, 1, libc.Tsize_t(size)+libc.Tsize_t(len(name)+1))
 	copy(libc.GoBytes(address+size, len(name)), name)
-	vfs := At[sqlite3.Tsqlite3_vfs](address)
-	*vfs = *At[sqlite3.Tsqlite3_vfs](systemVFS)
+	var wanted uintptr
+	if below != "" {
+		wanted = address + size + uintptr(len(name)-len(below))
+	}
+	vfs := At[shimVFS](address)
+	vfs.below = sqlite3.Xsqlite3_vfs_find(tls, wanted)
+	vfs.Tsqlite3_vfs = *At[sqlite3.Tsqlite3_vfs](vfs.below)
 	vfs.FzName, vfs.FxOpen = address+size, Callback(openShimmed)
 	vfs.FszOsFile += int32(unsafe.Sizeof(shim{}))
 	sqlite3.Xsqlite3_vfs_register(tls, address, 0)
 	return name
-})
+}
 
-var systemVFS uintptr
+type shimVFS struct {
+	sqlite3.Tsqlite3_vfs
+	below uintptr
+}
 
-// gatherBytes is below 128 KiB, which is more than the system's VFS takes in one write.
+// gatherBytes must stay below 128 KiB, since the Unix VFS takes no more in one write.
 const gatherBytes = 64 << 10
 
 // A shim lies in C's memory, behind the system's own part of an open database or WAL.
 type shim struct {
-	methods sqlite3.Tsqlite3_io_methods // The system's, with some replaced.
+	methods sqlite3.Tsqlite3_io_methods // The system's, with some replaced. The file points here, and so finds its shim.
 	system  uintptr                     // The system's own.
 	other   uintptr                     // The open WAL of a database, or the database of a WAL.
 
@@ -48,31 +57,30 @@ type shim struct {
 	offset int64
 }
 
-func shimAddress(file uintptr) uintptr {
-	return file + uintptr(At[sqlite3.Tsqlite3_vfs](systemVFS).FszOsFile)
-}
-
 func shimOf(file uintptr) (s *shim, system *sqlite3.Tsqlite3_io_methods) {
-	s = At[shim](shimAddress(file))
+	s = At[shim](At[sqlite3.Tsqlite3_file](file).FpMethods)
 	return s, At[sqlite3.Tsqlite3_io_methods](s.system)
 }
 
-func openShimmed(tls *libc.TLS, _, name, file uintptr, flags int32, outFlags uintptr) int32 {
-	open := function[func(*libc.TLS, uintptr, uintptr, uintptr, int32, uintptr) int32](At[sqlite3.Tsqlite3_vfs](systemVFS).FxOpen)
-	code := open(tls, systemVFS, name, file, flags, outFlags)
+func openShimmed(tls *libc.TLS, vfs, name, file uintptr, flags int32, outFlags uintptr) int32 {
+	vfs = At[shimVFS](vfs).below
+	below := At[sqlite3.Tsqlite3_vfs](vfs)
+	code := function[func(*libc.TLS, uintptr, uintptr, uintptr, int32, uintptr) int32](below.FxOpen)(tls, vfs, name, file, flags, outFlags)
 	if code != sqlite3.SQLITE_OK || flags&(sqlite3.SQLITE_OPEN_MAIN_DB|sqlite3.SQLITE_OPEN_WAL) == 0 {
 		return code
 	}
-	methods, s := &At[sqlite3.Tsqlite3_file](file).FpMethods, At[shim](shimAddress(file))
+	methods, address := &At[sqlite3.Tsqlite3_file](file).FpMethods, file+uintptr(below.FszOsFile)
+	s := At[shim](address)
 	*s = shim{methods: *At[sqlite3.Tsqlite3_io_methods](*methods), system: *methods}
-	*methods = shimAddress(file)
+	*methods = address
 	if m := &s.methods; flags&sqlite3.SQLITE_OPEN_MAIN_DB != 0 {
 		m.FxShmBarrier, m.FxShmLock = Callback(publishIndex), Callback(lockIndex)
 	} else if s.buffer = sqlite3.Xsqlite3_malloc(tls, gatherBytes); s.buffer != 0 {
 		m.FxWrite, m.FxRead, m.FxSync = Callback(writeLog), Callback(readLog), Callback(syncLog)
 		m.FxFileSize, m.FxTruncate, m.FxClose = Callback(measureLog), Callback(truncateLog), Callback(closeLog)
 		s.other = sqlite3.Xsqlite3_database_file_object(tls, name)
-		At[shim](shimAddress(s.other)).other = file
+		db, _ := shimOf(s.other)
+		db.other = file
 	}
 	return code
 }
@@ -107,10 +115,13 @@ func writeLog(tls *libc.TLS, log, from uintptr, size int32, offset int64) int32 
 	return sqlite3.SQLITE_OK
 }
 
+// readLog needs no flush for earlier pages, so a rollback can read them even when the disk is full.
 func readLog(tls *libc.TLS, log, into uintptr, size int32, offset int64) int32 {
-	system, code := flush(tls, log)
-	if code != sqlite3.SQLITE_OK {
-		return code
+	s, system := shimOf(log)
+	if offset+int64(size) > s.offset {
+		if _, code := flush(tls, log); code != sqlite3.SQLITE_OK {
+			return code
+		}
 	}
 	return function[transfer](system.FxRead)(tls, log, into, size, offset)
 }
@@ -140,7 +151,8 @@ func then[Argument int32 | int64 | uintptr](code int32, method uintptr, tls *lib
 
 func closeLog(tls *libc.TLS, log uintptr) int32 {
 	s, system := shimOf(log)
-	At[shim](shimAddress(s.other)).other = 0
+	db, _ := shimOf(s.other)
+	db.other = 0
 	sqlite3.Xsqlite3_free(tls, s.buffer)
 	return function[func(*libc.TLS, uintptr) int32](system.FxClose)(tls, log)
 }
@@ -160,7 +172,8 @@ func lockIndex(tls *libc.TLS, db uintptr, first, count, flags int32) int32 {
 	const writeLock = 0 // https://sqlite.org/walformat.html#wal_locks
 	s, system := shimOf(db)
 	if s.other != 0 && first == writeLock && flags&sqlite3.SQLITE_SHM_UNLOCK != 0 {
-		At[shim](shimAddress(s.other)).held = 0
+		log, _ := shimOf(s.other)
+		log.held = 0
 	}
 	return function[func(*libc.TLS, uintptr, int32, int32, int32) int32](system.FxShmLock)(tls, db, first, count, flags)
 }
