@@ -109,10 +109,13 @@ func (b *Bridge) Enqueue(job protocol.Enqueue) error {
 }
 
 // Job reads one job and its receipt.
-func (b *Bridge) Job(id string) (protocol.JobView, error) {
+func (b *Bridge) Job(id string) (protocol.JobView, error) { return b.JobWith(id, protocol.Receipt{}) }
+
+// JobWith is Job for a caller who has a receipt from Execute. If that is the job's, it is not read again.
+func (b *Bridge) JobWith(id string, known protocol.Receipt) (protocol.JobView, error) {
 	var view protocol.JobView
 	return reply(&view, b.db.Read(func(tx *store.Tx) (err error) {
-		view, err = queue.Read(tx, id)
+		view, err = queue.Read(tx, id, known)
 		limit.Job(&view)
 		return err
 	}))

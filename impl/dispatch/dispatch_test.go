@@ -95,3 +95,13 @@ func FuzzPath(f *testing.F) {
 		}
 	})
 }
+
+func TestACallerMayChangeItsArguments(t *testing.T) {
+	for range 3 {
+		args, _ := Valid(`{"args":["claim","x"],"timeout":60}`)
+		if !slices.Equal(args, []string{"claim", "x"}) {
+			t.Fatalf("got %q", args)
+		}
+		args[1] = "changed"
+	}
+}

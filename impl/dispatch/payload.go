@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"bridgecheck/impl/strictjson"
 	"bridgecheck/model/protocol"
@@ -24,23 +23,15 @@ func Path(payload string) (path string, ok bool) {
 	return path, err == nil
 }
 
-// latest is the last valid payload that was read. One job's is asked for five times, mostly with no other in between.
-var latest atomic.Pointer[parsed]
-
-type parsed struct {
-	payload        string
-	args           []string
-	timeoutSeconds int
-}
-
 func parseArgs(payload string) (args []string, timeoutSeconds int, err error) {
-	p := latest.Load()
+	slot := slotOf(payload)
+	p := slot.Load()
 	if p == nil || p.payload != payload {
 		if args, timeoutSeconds, err = readArgs(payload); err != nil {
 			return nil, 0, err
 		}
 		p = &parsed{payload, args, timeoutSeconds}
-		latest.Store(p)
+		slot.Store(p)
 	}
 	return slices.Clone(p.args), p.timeoutSeconds, nil
 }

@@ -23,14 +23,18 @@ func Enqueue(tx *store.Tx, now protocol.Time, job protocol.Enqueue) {
 		job.ID, float64(job.Priority), job.Op, job.Payload, at, at, string(selector.laneOf(e)), string(e.kind), e.agent, e.created)
 }
 
-// Read returns a job's public columns and its receipt.
-func Read(tx *store.Tx, id string) (protocol.JobView, error) {
+// Read returns a job's public columns and its receipt, which may be the known one.
+func Read(tx *store.Tx, id string, known protocol.Receipt) (protocol.JobView, error) {
 	row := tx.Row(`SELECT priority, op, payload_json, state, lease_owner, lease_expires_at, result_json, error_json, created_at, updated_at
 		FROM brain_bridge_jobs WHERE id = ?`, id)
 	if row == nil {
 		return protocol.JobView{}, &protocol.Refusal{Outcome: protocol.Missing, Reason: fmt.Sprintf("there is no job %.80q", id)}
 	}
-	return protocol.JobView{Receipt: Receipt(tx, id), Row: protocol.Row{
+	receipt := &known
+	if known.JobID != id {
+		receipt = Receipt(tx, id)
+	}
+	return protocol.JobView{Receipt: receipt, Row: protocol.Row{
 		ID: id, Priority: protocol.Priority(row.Float(0)), Op: row.Text(1), Payload: row.Text(2), State: protocol.JobState(row.Text(3)),
 		Owner: protocol.Text(row.Text(4)), ExpiresAt: row.Time(5), Result: protocol.Text(row.Text(6)), Error: protocol.Text(row.Text(7)),
 		CreatedAt: row.Time(8), UpdatedAt: row.Time(9),

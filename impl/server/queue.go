@@ -13,7 +13,8 @@ import (
 type queue struct {
 	*Server
 	via     *impl.Bridge
-	effects *[]func() // In a round, what must wait until its transaction is durable. Otherwise nil.
+	effects *[]func()         // In a round, what must wait until its transaction is durable. Otherwise nil.
+	receipt *protocol.Receipt // In a round, that of the last job that ran. Otherwise nil.
 }
 
 func (s *Server) queue() queue { return queue{Server: s, via: s.bridge} }
@@ -30,7 +31,7 @@ func (q queue) whenDurable(effect func()) {
 func (q queue) ended(id string) {
 	var job *protocol.JobView
 	if q.effects != nil && q.waiters.has(id) {
-		if view, err := q.via.Job(id); err == nil {
+		if view, err := q.via.JobWith(id, *q.receipt); err == nil {
 			job = &view
 		}
 	}
@@ -52,6 +53,9 @@ func (q queue) Execute(_ context.Context, fence protocol.Fence) (protocol.Receip
 	started := time.Now()
 	receipt, err := q.via.Execute(fence)
 	if err == nil {
+		if q.receipt != nil {
+			*q.receipt = receipt
+		}
 		code, elapsed := cmp.Or(string(receipt.Code), "OK"), time.Since(started)
 		q.whenDurable(func() { q.metrics.executions.WithLabelValues(code).Observe(elapsed.Seconds()) })
 	}

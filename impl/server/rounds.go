@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bridgecheck/impl"
+	"bridgecheck/impl/dispatch"
 	"bridgecheck/impl/executor"
 	"bridgecheck/impl/store"
 	"bridgecheck/model/protocol"
@@ -87,7 +88,7 @@ func (r *rounds) Run(tx *store.Tx) error {
 		return nil
 	}
 	ctx, began, series := context.Background(), time.Now(), r.executor.Series()
-	q := queue{r.Server, r.bridge.Within(tx), &r.current.effects}
+	q := queue{r.Server, r.bridge.Within(tx), &r.current.effects, new(protocol.Receipt)}
 	within := executor.Executor{Queue: q}
 	for jobs := 0; jobs < r.limits.RoundJobs && (jobs == 0 || time.Since(began) < r.limits.RoundTime); jobs++ {
 		polled, verification, err := series.Poll(func(worker protocol.Poll) (protocol.Polled, error) { return q.Poll(ctx, worker) })
@@ -128,6 +129,7 @@ func (r *rounds) Done(err error) {
 
 // enqueue stores a job, and lets a round follow it.
 func (r *rounds) enqueue(ctx context.Context, job protocol.Enqueue) error {
+	dispatch.Args(job.Payload) // It remembers, so the payload need not be read under the write lock.
 	return r.bridge.On(trailed{r.db, ctx, r}).Enqueue(job)
 }
 
