@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"bridgecheck/impl/strictjson"
@@ -23,6 +24,19 @@ func Path(payload string) (path string, ok bool) {
 }
 
 func parseArgs(payload string) (args []string, timeoutSeconds int, err error) {
+	slot := slotOf(payload)
+	p := slot.Load()
+	if p == nil || p.payload != payload {
+		if args, timeoutSeconds, err = readArgs(payload); err != nil {
+			return nil, 0, err
+		}
+		p = &parsed{payload, args, timeoutSeconds}
+		slot.Store(p)
+	}
+	return slices.Clone(p.args), p.timeoutSeconds, nil
+}
+
+func readArgs(payload string) (args []string, timeoutSeconds int, err error) {
 	var timeout float64
 	err = readObject(payload, func(r *strictjson.Reader, key string) bool {
 		switch key { // D2: exactly these keys, in exactly this case.
