@@ -4,7 +4,7 @@ package bridgecheck
 
 import "embed"
 
-// Source has every package that a worker process may import.
+// Source has every package that a worker process may import, and the bridge program.
 //
-//go:embed go.mod go.sum impl model properties reports scenarios sim
+//go:embed go.mod go.sum cmd/bridge impl model properties reports scenarios sim
 var Source embed.FS

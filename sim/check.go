@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/gob"
 	"errors"
+	"slices"
 	"time"
 
 	"bridgecheck/reports"
@@ -47,7 +48,7 @@ func Check(ctx context.Context, o Options) *reports.Run {
 	if o.Seeds < 0 || o.Duration < 0 || o.Jobs < 0 || o.Shard < 0 || o.Shard > max(1, o.Shards) {
 		return unchecked("check", errors.New("the options have a negative Seeds, Duration, Jobs or Shard, or a Shard beyond their Shards"))
 	}
-	suites, done, err := o.suites(ctx, true)
+	suites, done, err := o.suites(ctx, true, protocolSuite.searches)
 	defer done()
 	if err != nil {
 		return unchecked("check", err)
@@ -70,10 +71,20 @@ type Replay struct {
 // Run plays each, and returns a judged record with their traces.
 func (r Replay) Run(ctx context.Context) *reports.Run {
 	replay, subject := engine.Replay{Seeds: r.Seeds, Scenarios: r.Scenarios, Out: r.Out, Shrinking: r.Shrinking}, r.Subject
+	var played []level
 	if r.isBuiltIn() {
-		subject.Level, replay.Share = r.replayLevel(), r.share
+		played = slices.DeleteFunc(slices.Clone(levels), func(l level) bool {
+			seeds, written := r.share(l)
+			return len(seeds)+len(written) == 0
+		})
 	}
-	suites, done, err := subject.suites(ctx, false)
+	if len(played) > 0 {
+		subject.Level = All // A scenario brings its own level, and so that level's invariants.
+		replay.Share = func(index int) ([]uint64, []*scenarios.Scenario) { return r.share(played[index]) }
+	}
+	suites, done, err := subject.suites(ctx, false, func(_ protocolSuite, l level) bool {
+		return slices.ContainsFunc(played, func(p level) bool { return p.name == l.name })
+	})
 	defer done()
 	if err != nil {
 		return unchecked("replay", err)

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
+	"bridgecheck/properties/commandline"
 	"bridgecheck/properties/laws"
 	"bridgecheck/properties/service"
 	"bridgecheck/reports"
@@ -19,14 +21,15 @@ import (
 	"bridgecheck/sim/lockstep"
 	"bridgecheck/sim/sqlinvariants"
 	"bridgecheck/sim/target"
-	"bridgecheck/sim/whole"
 )
 
 // protocolSuite is the bridge protocol, on impl or on a target.
 type protocolSuite struct {
 	Subject
-	Own   []sqlinvariants.Invariant
-	Alone bool // Whether it is the built-in bridge, and no check of the whole bridge follows.
+	Own []sqlinvariants.Invariant
+	// Scope and LeftOut name the levels of the built-in bridge that the check leaves out.
+	Scope   string
+	LeftOut []string
 }
 
 func (s protocolSuite) selection() properties.Selection {
@@ -76,12 +79,11 @@ func (s protocolSuite) builtIn() map[string]bool {
 		applies[law.ID] = s.Target == nil
 	}
 	if s.Target == nil {
-		atWholeLevel := whole.Invariants(nil)
-		for _, invariant := range service.Invariants {
-			applies[invariant.ID] = s.hasWhole()
+		for _, invariant := range slices.Concat(service.Invariants, commandline.Invariants) {
+			applies[invariant.ID] = true
 		}
 		for id := range applies {
-			applies[id] = applies[id] && (s.Level != Whole || properties.Has(atWholeLevel, id))
+			applies[id] = slices.ContainsFunc(levels, func(l level) bool { return s.has(l) && l.judges(id) })
 		}
 	}
 	return applies
@@ -94,10 +96,7 @@ func (s protocolSuite) Describe() engine.Description {
 	}
 	if s.Target == nil {
 		d.Record.Subject, d.Corpus, d.RepeatEvery = "impl", bridge.Grammar.Corpus, 61
-		if s.Alone {
-			d.Record.Scope = "not the whole bridge"
-			d.Record.NotChecked = []string{"the whole bridge (the server, group commit, the executor's loop, HTTP and saved sessions): add --level both, which needs Go"}
-		}
+		d.Record.Scope, d.Record.NotChecked = cmp.Or(s.Scope, d.Record.Scope), append(d.Record.NotChecked, s.LeftOut...)
 		d.Unrepeatable = "look in impl for a package variable, a goroutine, the wall clock or the order of a map"
 		return d
 	}

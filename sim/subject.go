@@ -22,9 +22,9 @@ type Subject struct {
 	Only       []string // The invariants to check. Empty means all that apply.
 	Invariants string   // A file with further invariants of your own, in SQL.
 
-	// Level is how much of the built-in bridge to check. Worker, if set, is the whole bridge's worker, compiled already.
-	Level  Level
-	Worker string
+	// Level is how much of the built-in bridge to check. Worker and Binary, if set, are the whole bridge's worker and bridge itself, compiled already.
+	Level          Level
+	Worker, Binary string
 
 	// Target is another program, to check in place of impl.
 	Target *target.Program
@@ -103,7 +103,7 @@ func (s Subject) ownInvariants(builtIn map[string]bool) (own []sqlinvariants.Inv
 		if applies, exists := builtIn[id]; !exists {
 			return nil, fmt.Errorf("--only: there is no invariant %q; a check prints their names", id)
 		} else if !applies && s.isBuiltIn() {
-			return nil, fmt.Errorf("--only: %s does not apply at this level; add --level both", id)
+			return nil, fmt.Errorf("--only: %s does not apply at this level; add --level all", id)
 		} else if !applies {
 			return nil, fmt.Errorf("--only: %s does not apply to this target; a check prints the names of those that do", id)
 		}
@@ -152,9 +152,9 @@ func (s Subject) replayFlags() string {
 func (s Subject) CanReplay(scenario *scenarios.Scenario) error {
 	subject, _, own := strings.Cut(scenario.FoundWith, invariantsFlag)
 	switch {
-	case isWhole(subject) && !s.isBuiltIn():
-		return fmt.Errorf("%s is a run of the whole built-in bridge, and no other subject can play it", scenario.Name)
-	case !isWhole(subject) && subject != "" && len(s.Flags) == 0:
+	case levelOf(subject).name != Lockstep && !s.isBuiltIn():
+		return fmt.Errorf("%s is a run of the built-in bridge at the level %s, and no other subject can play it", scenario.Name, levelOf(subject).name)
+	case levelOf(subject).name == Lockstep && subject != "" && len(s.Flags) == 0:
 		return fmt.Errorf("%s is the run of a target: add %s, or delete its found-with line to play it on the built-in bridge", scenario.Name, scenario.FoundWith)
 	case strings.Contains(subject, " --strict") && !s.Strict && len(s.StrictFor) == 0:
 		return fmt.Errorf("%s was found under stricter rules: add %s, or delete its found-with line to play it under the given rules", scenario.Name, scenario.FoundWith)

@@ -62,7 +62,7 @@ jobs:
       - name: Check
         run: |
           chmod +x bin/bridgecheck
-          bin/bridgecheck check --level both "$BUDGET" --seed "$SEED" --shard "$SHARD/$SHARDS" --out "parts/shard-$SHARD" || [ $? -eq 3 ]
+          bin/bridgecheck check --level all "$BUDGET" --seed "$SEED" --shard "$SHARD/$SHARDS" --out "parts/shard-$SHARD" || [ $? -eq 3 ]
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:

@@ -11,7 +11,7 @@ import (
 
 type checkCmd struct {
 	Seeds    *int64         `xor:"bound" placeholder:"N" help:"How many seeds to run, over all shards."`
-	Duration *time.Duration `xor:"bound" placeholder:"D" help:"How long to search at each level (default: 10s)."`
+	Duration *time.Duration `xor:"bound" placeholder:"D" help:"How long to search at each level (default: 10s, but 8s for the whole bridge and 7s for the program)."`
 	Seed     *seed          `placeholder:"FIRST" help:"The first seed: a number or a commit hash (default: random)."`
 	Jobs     *int           `placeholder:"N" help:"Worker processes (default: one a core)."`
 	Shard    shard          `placeholder:"I/N" help:"Run part I of N, counting from 1. The first seed then defaults to 1."`
@@ -50,8 +50,8 @@ func (c *checkCmd) Run(s *session) (err error) {
 	if err := c.prepare(); err != nil {
 		return err
 	}
-	if options.Level == sim.Whole || options.Level == sim.Both {
-		fmt.Fprintln(os.Stderr, "compiling the whole bridge, which takes a minute or so the first time")
+	if options.Level != "" && options.Level != sim.Lockstep {
+		fmt.Fprintln(os.Stderr, "compiling the bridge, which takes a minute or so the first time")
 	}
 	meter := newMeter(options)
 	options.Progress, options.Shrinking = meter.show, meter.showShrinking

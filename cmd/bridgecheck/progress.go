@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"time"
@@ -12,7 +11,6 @@ import (
 
 	"bridgecheck/reports"
 	"bridgecheck/sim"
-	"bridgecheck/sim/engine"
 )
 
 // meter shows a check's progress: as a bar on a terminal, and as plain lines elsewhere.
@@ -30,11 +28,7 @@ const (
 )
 
 func newMeter(options sim.Options) *meter {
-	m := &meter{duration: cmp.Or(options.Duration, engine.DefaultDuration), nextLine: lineSeconds}
-	if options.Level == sim.Both {
-		m.duration *= 2
-	}
-	return m
+	return &meter{duration: options.SearchTime(), nextLine: lineSeconds}
 }
 
 func (m *meter) show(run *reports.Run) {

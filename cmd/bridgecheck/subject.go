@@ -18,8 +18,9 @@ import (
 type subject struct {
 	programFlags
 	Go     *string    `xor:"subject" placeholder:"DIR" help:"Check a Go job queue on SQLite, through the adapter in this folder."`
-	Level  *sim.Level `xor:"subject" enum:"lockstep,whole,both" placeholder:"LEVEL" help:"How much of the built-in bridge to simulate: lockstep, whole or both. The whole bridge needs Go (default: both for a check in a checkout, and else lockstep)."`
+	Level  *sim.Level `xor:"subject" enum:"lockstep,whole,program,all" placeholder:"LEVEL" help:"How much of the built-in bridge to check: lockstep, whole, program or all. Only lockstep needs no Go (default: all for a check in a checkout, and else lockstep)."`
 	Worker string     `hidden:"" help:"The worker of the whole bridge, compiled with a planted bug."`
+	Binary string     `hidden:"" help:"The bridge program, compiled with a planted bug."`
 }
 
 // programFlags name a val or a target, and the invariants that judge it.
@@ -49,7 +50,7 @@ func (f invariantsFile) path() (string, error) {
 
 // resolve makes the subject ready to run. The caller must Close it, even after an error.
 func (s subject) resolve(ctx context.Context) (resolved sim.Subject, err error) {
-	resolved = sim.Subject{Only: s.Only, Strict: s.Strict, StrictFor: s.StrictFor, Worker: s.Worker}
+	resolved = sim.Subject{Only: s.Only, Strict: s.Strict, StrictFor: s.StrictFor, Worker: s.Worker, Binary: s.Binary}
 	if s.Level != nil {
 		resolved.Level = *s.Level
 	}

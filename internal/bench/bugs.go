@@ -33,7 +33,7 @@ func (m *match) bugsVsPlain() (figure, error) {
 		return figure{}, err
 	}
 	// The others lie beneath the store's connection, where neither side looks.
-	bugs = slices.DeleteFunc(bugs, func(bug planted.Bug) bool { return bug.Test != "" || bug.Whole })
+	bugs = slices.DeleteFunc(bugs, func(bug planted.Bug) bool { return bug.Test != "" || bug.Level != "" })
 	all := len(bugs)
 	if m.Bugs > 0 && m.Bugs < all {
 		rand.New(rand.NewPCG(m.Seed, 0)).Shuffle(all, func(i, j int) { bugs[i], bugs[j] = bugs[j], bugs[i] })

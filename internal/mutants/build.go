@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"bridgecheck/properties/planted"
+	"bridgecheck/sim"
 	"bridgecheck/sim/goroutines/build"
-	"bridgecheck/sim/whole"
 )
 
 // mutant is a bug, built.
@@ -18,7 +18,7 @@ type mutant struct {
 	overlay   *Overlay
 	workspace *build.Workspace
 	program   Program
-	worker    string // Of the whole bridge, if the bug is in that and not in the program.
+	worker    string // What the bug's level runs, if the bug is in that and not in the harness.
 	adapter   string // Of a copy of the example val, if the bug is in that.
 	err       error
 }
@@ -37,7 +37,7 @@ func (h *Hunt) buildAll(ctx context.Context, bugs []planted.Bug) []mutant {
 	return mutants
 }
 
-// build compiles one program for a bug: a test, the harness, or the worker of the whole bridge, which the sound harness then runs.
+// build compiles one program for a bug: a test, the harness, or that of the bug's level, which the sound harness then runs.
 func (h *Hunt) build(ctx context.Context, bug *planted.Bug) mutant {
 	m := mutant{Bug: bug}
 	files, err := bug.Apply(os.DirFS(h.source()))
@@ -53,7 +53,7 @@ func (h *Hunt) build(ctx context.Context, bug *planted.Bug) mutant {
 	switch pkg, _, isTest := strings.Cut(bug.Test, " "); {
 	case isTest:
 		m.program, m.err = m.overlay.BuildTest(ctx, pkg)
-	case bug.Whole:
+	case bug.Level != "":
 		m.program = h.sound
 		m.err = m.buildWorker(ctx, files)
 	default:
@@ -67,7 +67,7 @@ func (m *mutant) buildWorker(ctx context.Context, files map[string][]byte) (err 
 		return err
 	}
 	m.workspace.Changed = files
-	m.worker, err = m.workspace.Compile(ctx, whole.Main)
+	m.worker, err = sim.Level(m.Level).Compile(ctx, m.workspace)
 	return err
 }
 
@@ -78,7 +78,15 @@ func (m mutant) flags() []string {
 	} else if m.worker == "" {
 		return nil
 	}
-	return []string{"--level", "whole", "--worker", m.worker}
+	return append([]string{"--level", m.Level}, m.workerFlags()...)
+}
+
+// workerFlags name the program that the bug's level runs.
+func (m mutant) workerFlags() []string {
+	if sim.Level(m.Level) == sim.Program {
+		return []string{"--binary", m.worker}
+	}
+	return []string{"--worker", m.worker}
 }
 
 func (m mutant) close() {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"bridgecheck/properties"
+	"bridgecheck/properties/commandline"
 	"bridgecheck/properties/planted"
 	"bridgecheck/properties/service"
 	"bridgecheck/reports"
@@ -31,11 +32,10 @@ type Hunt struct {
 	Out        string        // Each bug's own record and failure file go in a folder below it.
 	Log        io.Writer     // Gets a line for each bug.
 
-	sound       Program  // Built from the source as it stands.
-	soundWorker string   // Of the whole bridge, if any bug is hunted there.
-	soundFlags  []string // Those that name the subject with no bug.
-	run         *reports.Run
-	hunted      int
+	sound      Program  // Built from the source as it stands.
+	soundFlags []string // Those that name the subject with no bug.
+	run        *reports.Run
+	hunted     int
 }
 
 const (
@@ -63,10 +63,13 @@ func (h *Hunt) Run(ctx context.Context) (*reports.Run, error) {
 	if h.sound, h.soundFlags = sound.program, sound.flags(); sound.err != nil {
 		return nil, sound.err
 	}
-	if slices.ContainsFunc(h.Bugs, func(bug planted.Bug) bool { return bug.Whole }) {
-		worker := h.build(ctx, &planted.Bug{Whole: true})
+	for _, level := range []string{"whole", "program"} {
+		if !slices.ContainsFunc(h.Bugs, func(bug planted.Bug) bool { return bug.Level == level }) {
+			continue
+		}
+		worker := h.build(ctx, &planted.Bug{Level: level})
 		defer worker.close()
-		if h.soundWorker, h.soundFlags = worker.worker, []string{"--worker", worker.worker}; worker.err != nil {
+		if h.soundFlags = append(h.soundFlags, worker.workerFlags()...); worker.err != nil {
 			return nil, worker.err
 		}
 	}
@@ -106,8 +109,8 @@ func (h *Hunt) begin(ctx context.Context) (err error) {
 	level, seeds := []string{"--level", "lockstep"}, soundSeeds
 	if h.Val {
 		level, seeds = h.soundFlags, soundValSeeds
-	} else if h.soundWorker != "" {
-		level = []string{"--level", "both", "--worker", h.soundWorker}
+	} else if len(h.soundFlags) > 0 {
+		level = append([]string{"--level", "all"}, h.soundFlags...)
 	}
 	out := filepath.Join(h.Out, "no-bug")
 	h.run, err = h.sound.Record(ctx, out, append([]string{"check", "--seeds-only", "--seed", fmt.Sprint(h.First), "--seeds", fmt.Sprint(seeds)}, level...)...)
@@ -273,7 +276,7 @@ func (h *Hunt) requireEveryInvariant() {
 		h.run.NotChecked = append(h.run.NotChecked, "the other planted bugs, and whether every invariant catches one alone")
 		return
 	}
-	for _, property := range slices.Concat(properties.All(properties.Strict), service.Invariants) {
+	for _, property := range slices.Concat(properties.All(properties.Strict), service.Invariants, commandline.Invariants) {
 		if !slices.ContainsFunc(h.run.Bugs, func(bug reports.Bug) bool { return slices.Contains(bug.Alone, property.ID) }) {
 			h.problem("%s catches no bug alone", property.ID)
 		}

@@ -12,6 +12,7 @@ import (
 	"testing/fstest"
 
 	"bridgecheck/properties"
+	"bridgecheck/properties/commandline"
 	"bridgecheck/properties/planted"
 	"bridgecheck/properties/service"
 	"bridgecheck/reports"
@@ -74,7 +75,7 @@ func TestAStalePatchStopsTheHuntAndLeavesNoVerdict(t *testing.T) {
 
 func TestAnInvariantThatCatchesNothingAloneIsAProblem(t *testing.T) {
 	bug := reports.Bug{CaughtBy: "single-flight"}
-	for _, property := range slices.Concat(properties.All(properties.Strict), service.Invariants) {
+	for _, property := range slices.Concat(properties.All(properties.Strict), service.Invariants, commandline.Invariants) {
 		if property.ID != "single-flight" {
 			bug.Alone = append(bug.Alone, property.ID)
 		}

@@ -1,5 +1,5 @@
 // Package planted is the catalogue of bugs that the harness must catch. Each is
-// a few replacements in the real source of impl; docs/contributing/planted-bugs.md has the format.
+// a few replacements in the real source of impl or cmd/bridge; docs/contributing/planted-bugs.md has the format.
 package planted
 
 import (
@@ -18,7 +18,7 @@ type Bug struct {
 	Rule    protocol.RuleID
 	Why     string
 	Alone   []string // Invariants that must each catch it with all the others, and the model, turned off.
-	Whole   bool     // Whether it is hunted in the whole bridge, since the lockstep search does not run that code.
+	Level   string   // "whole" or "program", if it is hunted there because the lockstep search does not run that code.
 	Test    string   // A package and a test that must catch it, if it lies beneath the simulated connection.
 	Also    string   // A package and a test that must catch it, as well as the search.
 	Sound   bool     // Whether it is no bug, but another way to keep the rules, which must pass.
@@ -88,8 +88,8 @@ func parse(name, text string) (bugs []Bug, err error) {
 func (b *Bug) add(file, previous, word, rest string) bool {
 	last := len(b.Patches) - 1
 	switch {
-	case word == "level" && rest == "whole":
-		b.Whole = true
+	case word == "level" && (rest == "whole" || rest == "program"):
+		b.Level = rest
 	case word == "alone":
 		b.Alone = strings.Fields(rest)
 	case word == "sound" && rest == "":

@@ -9,6 +9,7 @@ import (
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
+	"bridgecheck/properties/commandline"
 	"bridgecheck/properties/service"
 )
 
@@ -32,7 +33,7 @@ func TestEveryPatchAppliesOnce(t *testing.T) {
 		}
 		named[bug.Name] = true
 		for path := range changed {
-			if !strings.HasPrefix(path, "impl/") {
+			if !strings.HasPrefix(path, "impl/") && !strings.HasPrefix(path, "cmd/bridge/") {
 				t.Errorf("%s patches %s, which is not the implementation", bug.Name, path)
 			}
 		}
@@ -60,7 +61,7 @@ func TestEveryRuleAndInvariantHasABug(t *testing.T) {
 			t.Errorf("no bug breaks %s", rule.ID)
 		}
 	}
-	all := slices.Concat(properties.All(properties.Strict), service.Invariants)
+	all := slices.Concat(properties.All(properties.Strict), service.Invariants, commandline.Invariants)
 	for _, property := range all {
 		if !slices.ContainsFunc(bugs, func(bug Bug) bool { return slices.Contains(bug.Alone, property.ID) }) {
 			t.Errorf("no bug is marked \"alone %s\"", property.ID)

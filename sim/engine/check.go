@@ -35,7 +35,7 @@ func (check Check) Run(ctx context.Context, suites ...Suite) *reports.Run {
 	first := 1 + rand.Uint64N(999_999_999) // Short enough to type.
 	c.run.Plan = &reports.Plan{First: *cmp.Or(check.First, &first), Seeds: check.Seeds, Shard: cmp.Or(check.Shard, 1), Shards: cmp.Or(check.Shards, 1)}
 	for i, suite := range suites {
-		s := &search{Check: check, collector: c, plan: *c.run.Plan, began: time.Now()}
+		s := &search{Check: check, collector: c, plan: *c.run.Plan}
 		if i > 0 {
 			if c.turnTo(suite); s.stopped(ctx) {
 				c.run.NotChecked = append(c.run.NotChecked, c.Title+", since the run stopped early")
@@ -45,9 +45,24 @@ func (check Check) Run(ctx context.Context, suites ...Suite) *reports.Run {
 				s.plan.Seeds = max((s.plan.Seeds-1)/cost+1, int64(s.plan.Shards))
 			}
 		}
-		s.searchSuite(ctx, suite)
+		if c.ready(ctx) {
+			s.began = time.Now()
+			s.searchSuite(ctx, suite)
+		}
 	}
 	return c.conclude(ctx)
+}
+
+// ready waits until the present suite can be run, and gives up if it cannot.
+func (c *collector) ready(ctx context.Context) bool {
+	if c.Ready == nil {
+		return true
+	}
+	err := c.Ready()
+	if err != nil {
+		c.giveUp(ctx, "%s cannot be checked: %v", c.Title, err)
+	}
+	return err == nil
 }
 
 // search is the part of a check that one suite has.
@@ -103,10 +118,13 @@ func (s *search) nextSeeds(ctx context.Context) seedRange {
 		s.Progress(&s.run)
 	}
 	count := smallestBatch + min(largestBatch-smallestBatch, s.handedOut/8)/int64(s.cost())
+	if s.slow() {
+		count = 1
+	}
 	if s.Seeds > 0 {
 		count = min(count, plan.Share()-s.handedOut)
 	}
-	if s.stopped(ctx) || s.Seeds == 0 && elapsed >= cmp.Or(s.Duration, DefaultDuration) {
+	if s.stopped(ctx) || s.Seeds == 0 && elapsed >= cmp.Or(s.Duration, s.Description.Duration, DefaultDuration) {
 		return seedRange{}
 	}
 	stride := uint64(plan.Shards)
@@ -122,7 +140,7 @@ const corpusBudget = 200
 func (s *search) runWritten(ctx context.Context, p *process) {
 	skipped := ""
 	s.locked(func() {
-		if s.SeedsOnly || s.Corpus == nil {
+		if s.SeedsOnly || s.Corpus == nil && !s.further {
 			skipped = "the written scenarios and the laws"
 		} else if s.stopped(ctx) {
 			skipped = "the written scenarios and the laws, since the run stopped early"
@@ -131,7 +149,7 @@ func (s *search) runWritten(ctx context.Context, p *process) {
 			s.run.NotChecked = append(s.run.NotChecked, skipped)
 		}
 	})
-	if skipped != "" {
+	if skipped != "" || s.Corpus == nil {
 		return
 	}
 	corpus, err := s.Corpus()

@@ -7,6 +7,7 @@ package engine
 
 import (
 	"errors"
+	"time"
 
 	"bridgecheck/reports"
 	"bridgecheck/scenarios"
@@ -35,6 +36,10 @@ type Description struct {
 	// Cost is how many runs of a fast suite take as long as one of this, if more than one. Shrinking and
 	// replay then make fewer tries. After another suite, this one gets that many times fewer seeds.
 	Cost int
+	// Duration is how long it is searched by default, if not for DefaultDuration.
+	Duration time.Duration
+	// Ready, if set, waits until the suite can be run. Its program may be compiled while an earlier suite is searched.
+	Ready func() error
 
 	Worker string   // The program of a worker process, which must call ServeIfWorker. The default is this one.
 	Env    []string // Added to a worker's environment.
@@ -49,6 +54,9 @@ type Description struct {
 }
 
 func (d *Description) cost() int { return max(1, d.Cost) }
+
+// slow reports whether a run takes a good part of a second.
+func (d *Description) slow() bool { return d.Cost > 100 }
 
 // Simulation makes one run at a time, each on a new store. An Outcome lasts until the next run.
 type Simulation interface {

@@ -15,7 +15,7 @@ import (
 const (
 	usualBudget    = 5000
 	costlyBudget   = 1000 // The least, when a run takes long.
-	isolatedBudget = 250  // When each needs a new process.
+	isolatedBudget = 250  // When each needs a new process, or is as slow.
 	fatalBudget    = 80   // When each may also have to wait for a hang.
 )
 
@@ -88,7 +88,7 @@ func (e *explainer) budget() int {
 		return 0
 	case fatality != Survived:
 		return fatalBudget
-	case e.isolating:
+	case e.isolating || e.slow():
 		return isolatedBudget
 	}
 	return max(usualBudget/e.cost(), costlyBudget)

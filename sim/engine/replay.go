@@ -11,8 +11,8 @@ import (
 type Replay struct {
 	Seeds     []uint64
 	Scenarios []*scenarios.Scenario
-	// Share, if set, returns those of the seeds and scenarios that are for a suite.
-	Share     func(Suite) ([]uint64, []*scenarios.Scenario)
+	// Share, if set, returns those of the seeds and scenarios that are for the suite at an index.
+	Share     func(index int) ([]uint64, []*scenarios.Scenario)
 	Out       string
 	Shrinking func(reports.Failure)
 }
@@ -27,17 +27,19 @@ func (r Replay) Run(ctx context.Context, suites ...Suite) *reports.Run {
 		if i > 0 {
 			c.turnTo(suite)
 		}
-		r.play(ctx, c, suite)
+		if c.ready(ctx) {
+			r.play(ctx, c, suite, i)
+		}
 	}
 	return c.conclude(ctx)
 }
 
-func (r Replay) play(ctx context.Context, c *collector, suite Suite) {
+func (r Replay) play(ctx context.Context, c *collector, suite Suite, index int) {
 	p := newProcess(suite)
 	defer p.stop()
 	seeds, written := r.Seeds, r.Scenarios
 	if r.Share != nil {
-		seeds, written = r.Share(suite)
+		seeds, written = r.Share(index)
 	}
 	for _, seed := range seeds {
 		c.runSeeds(ctx, p, request{Seeds: seedRange{First: seed, Count: 1}, Trace: true}, 1)

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"time"
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
@@ -29,6 +30,8 @@ const (
 	Title = "the whole bridge"
 	// Flag names it on a command line, and in the found-with line of its scenarios.
 	Flag = "--level whole"
+	// Duration is how long a check searches it by default.
+	Duration = 8 * time.Second
 	// Main is the text of its worker.
 	Main = "package main\n\nimport \"bridgecheck/sim/whole/cluster\"\n\nfunc main() { cluster.Main() }\n"
 	// Abilities leaves out replicas, which are files.
@@ -37,12 +40,13 @@ const (
 
 // Suite is the whole bridge, in the worker at Program.
 type Suite struct {
-	Program string
-	Record  reports.Run
-	Flags   string
-	Only    []string
-	Alone   bool // Whether no lockstep search goes with it.
-	Own     []sqlinvariants.Invariant
+	Program  string
+	Compiled func() error // If set, it waits until Program is there.
+	Record   reports.Run
+	Flags    string
+	Only     []string
+	Alone    bool // Whether no lockstep search goes with it.
+	Own      []sqlinvariants.Invariant
 }
 
 // Opener is set by the worker.
@@ -57,7 +61,8 @@ func (s Suite) Open() (engine.Simulation, error) { return Opener(s) }
 func (s Suite) Describe() engine.Description {
 	return engine.Description{
 		Record: s.Record, Flags: s.Flags, Grammar: Grammar, Shrinking: Shrinking, Corpus: Corpus,
-		Label: "whole", Title: Title, Cost: 25, Worker: s.Program, Env: goroutines.Env, Source: world.Source, RepeatEvery: 31,
+		Label: "whole", Title: Title, Cost: 25, Duration: Duration, Ready: s.Compiled,
+		Worker: s.Program, Env: goroutines.Env, Source: world.Source, RepeatEvery: 31,
 		Unrepeatable: "look in impl for a package variable, a real file or socket, or a goroutine that an init function starts",
 	}
 }

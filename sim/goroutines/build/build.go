@@ -60,7 +60,7 @@ func (w *Workspace) Go(ctx context.Context, args ...string) ([]byte, error) {
 	command := exec.CommandContext(ctx, w.command, args...)
 	var stderr bytes.Buffer
 	command.Dir, command.Stderr = w.dir, &stderr
-	command.Env = append(command.Environ(), w.env...)
+	command.Env = append(append(command.Environ(), w.env...), "GOTMPDIR="+w.temp) // A go command that is killed leaves its files.
 	out, err := command.Output()
 	if err != nil && stderr.Len() > 0 {
 		return nil, errors.New(strings.TrimSpace(stderr.String()))
@@ -114,20 +114,31 @@ func (w *Workspace) Compile(ctx context.Context, main string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for path, text := range w.Changed {
-		files[filepath.Join(w.source, path)] = string(text)
-	}
 	const mainFolder = "bridgecheck_worker"
 	files[filepath.Join(w.source, "sim", "goroutines", addedName)] = addedToGoroutines
 	files[filepath.Join(w.dir, mainFolder, "main.go")] = main
+	return w.build(ctx, "./"+mainFolder, files)
+}
+
+// CompileUnpatched builds a main package of this module, such as "./cmd/bridge", on Go's own runtime.
+func (w *Workspace) CompileUnpatched(ctx context.Context, pkg string) (string, error) {
+	return w.build(ctx, pkg, map[string]string{})
+}
+
+// Program is the path of the program that the workspace compiles. Windows needs the extension, and other systems do not mind it.
+func (w *Workspace) Program() string { return filepath.Join(w.temp, "worker.exe") }
+
+func (w *Workspace) build(ctx context.Context, pkg string, files map[string]string) (string, error) {
+	for path, text := range w.Changed {
+		files[filepath.Join(w.source, path)] = string(text)
+	}
 	overlay, err := w.writeOverlay(files)
 	if err != nil {
 		return "", err
 	}
-	program := filepath.Join(w.temp, "worker.exe") // Windows needs the extension, and other systems do not mind it.
 	// With -trimpath, Go's build cache does not depend on the name of the temporary folder.
-	_, err = w.Go(ctx, "build", "-overlay", overlay, "-trimpath", "-buildvcs=false", "-mod=readonly", "-ldflags=-s -w", "-o", program, "./"+mainFolder)
-	return program, err
+	_, err = w.Go(ctx, "build", "-overlay", overlay, "-trimpath", "-buildvcs=false", "-mod=readonly", "-ldflags=-s -w", "-o", w.Program(), pkg)
+	return w.Program(), err
 }
 
 func (w *Workspace) writeOverlay(files map[string]string) (string, error) {
