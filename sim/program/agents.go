@@ -20,7 +20,7 @@ type session struct {
 	done         string
 }
 
-var sessionFiles = []string{sessionFolder + "/*.json"}
+var sessionFiles = []string{sessionFolder, sessionFolder + "/*.json"}
 
 // heldBy returns the task that an agent holds, or nil.
 func heldBy(state *protocol.State, agent string) *protocol.Task {
@@ -60,6 +60,7 @@ func (r *run) join(a *action) {
 	}
 	r.expectArrival("the heartbeat", protocol.Beat{Instance: beat.Instance, Provider: cmp.Or(a.option("provider"), "manual_chat"), Agent: sent.ID,
 		Workstream: sent.Workstream, Capabilities: sent.Capabilities.String(), State: protocol.Running, Metadata: beat.Metadata}, beat)
+	r.write(sessionFolder+"/notes.txt", "This is no session.")
 	r.sessions[sent.ID] = session{instance: beat.Instance, leaseSeconds: protocol.Time(a.number("lease-seconds", protocol.DefaultTaskLeaseSeconds))}
 	r.expectTask(outcome, sent.ID)
 }
@@ -127,6 +128,7 @@ func (r *run) renew(a *action) {
 }
 
 func (r *run) finish(a *action) {
+	require(r.runsJobs())
 	args, hashes := []string{"finish", a.operand, "--result", a.option("result")}, []string{}
 	if a.has("evidence") {
 		for _, name := range []string{"build, 1.log", "é.txt"} {
@@ -137,6 +139,10 @@ func (r *run) finish(a *action) {
 			args, hashes = append(args, "--evidence", r.path(name)), append(hashes, fmt.Sprintf("sha256:%x %s", sha256.Sum256([]byte(content)), name))
 		}
 	}
+	if a.has("chain") { // Only the verification after the commit notices this.
+		r.miscount(1)
+		defer r.miscount(-1)
+	}
 	outcome, agent := r.resume(a, args...)
 	session := r.sessions[agent]
 	switch task := heldBy(r.before.State, agent); {
@@ -146,10 +152,14 @@ func (r *run) finish(a *action) {
 		if outcome.JSON {
 			want = fields{"committed": fields{"result": fields{"task": task.ID}}}
 		}
-		r.expect(outcome, commandline.OK, want, "committed", task.ID)
+		if a.has("chain") { // To exit as refused would say that nothing was committed.
+			r.expect(outcome, commandline.Error, want, "committed", task.ID)
+		} else {
+			r.expect(outcome, commandline.OK, want, "committed", task.ID)
+			r.expectTask(outcome, agent)
+		}
 		done := cmp.Or(protocol.Find(r.now.Tasks, task.ID), task)
 		r.expectArrival("the commit", []any{protocol.TaskDone, a.option("result"), protocol.SetOf(hashes...)}, []any{done.State, done.Result, done.Evidence})
-		r.expectTask(outcome, agent)
 		session.done = task.ID
 		r.sessions[agent] = session
 	case session.done == a.operand:

@@ -24,11 +24,14 @@ type snapshot struct {
 type database struct {
 	conn    *sqlite.Conn
 	columns map[string][]string // By table.
+	version sqlite.Value        // The data version at which rows was read.
+	rows    snapshot
 }
 
 func connect(path, parameters string) (d database, err error) {
 	if d.conn, err = sqlite.Open(sqlite.URI(path, parameters)); err == nil {
-		err = d.conn.Exec(fmt.Sprint("PRAGMA busy_timeout = ", 2*patience.Milliseconds()))
+		// A checkpoint by another process could hide an overwrite from the server.
+		err = d.conn.Exec(fmt.Sprint("PRAGMA wal_autocheckpoint = 0; PRAGMA busy_timeout = ", 2*patience.Milliseconds()))
 	}
 	return d, err
 }
@@ -67,6 +70,15 @@ func (d *database) snapshot() snapshot {
 		return snapshot{}
 	}
 	return s
+}
+
+// current reads the rows again only if another connection has committed.
+func (d *database) current() snapshot {
+	var version sqlite.Value
+	if err := d.conn.Each("PRAGMA data_version", nil, func(row []sqlite.Value) { version = row[0] }); err != nil || version != d.version {
+		d.version, d.rows = version, d.snapshot()
+	}
+	return d.rows
 }
 
 func isBlob(value sqlite.Value) bool {
@@ -111,7 +123,7 @@ func (r *run) settle() {
 		r.database = must(connect(r.path(databaseFile), "mode=rw"))
 	}
 	r.await(func() bool {
-		r.now = r.database.snapshot()
+		r.now = r.database.current()
 		return r.now.State == nil || r.server.hasEnded() || !r.runsJobs() || !slices.ContainsFunc(r.now.Jobs, func(job protocol.Job) bool {
 			return !model.Terminal(job.State) && job.Owner != manualWorker
 		})

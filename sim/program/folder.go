@@ -71,10 +71,12 @@ func (r *run) remove(names ...string) {
 func (r *run) files() commandline.Folder {
 	folder := commandline.Folder{}
 	check(fs.WalkDir(os.DirFS(r.folder), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		if err != nil {
 			return err
 		}
-		if info, gone := entry.Info(); gone == nil {
+		if info, gone := entry.Info(); gone == nil && entry.IsDir() {
+			folder[name] = commandline.File{Mode: info.Mode()}
+		} else if gone == nil {
 			folder[name] = commandline.File{Mode: info.Mode(), Size: info.Size(), Written: info.ModTime().UnixNano()}
 		}
 		return nil
@@ -83,7 +85,7 @@ func (r *run) files() commandline.Folder {
 }
 
 // fileKinds are what may lie where a database or a copy is expected.
-var fileKinds = []string{"released", "stranger", "newer", "foreign", "foreign-versioned", "foreign-empty", "garbage", "truncated", "empty", "nothing"}
+var fileKinds = []string{"released", "stranger", "newer", "foreign", "foreign-versioned", "foreign-empty", "garbage", "truncated", "empty", "nothing", "only-wal"}
 
 // put makes a file of a kind, and reports whether that is a sound copy of some store.
 func (r *run) put(name, kind string) (sound bool) {
@@ -108,6 +110,8 @@ func (r *run) put(name, kind string) (sound bool) {
 		r.write(name, strings.Repeat("This is no database. ", 100))
 	case "truncated":
 		r.write(name, released[:len(released)/2])
+	case "only-wal":
+		r.write(name+"-wal", "the log of some database")
 	case "empty":
 		r.write(name, "")
 	}

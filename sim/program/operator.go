@@ -101,7 +101,7 @@ func (r *run) makeReplica(a *action) {
 	case filepath.Dir(name) != backupFolder:
 		require(name == databaseFile || name == backupFolder || !r.exists(filepath.Dir(name)))
 		r.refuses(a, call, commandline.Error)
-	case r.exists(name) && !a.has("replace"):
+	case r.exists(name) && !a.has("replace"), r.exists(name + "-wal"):
 		r.refuses(a, call, commandline.Error)
 	case r.exists(name) && !earlier:
 		r.refuses(a, call, commandline.Refused)

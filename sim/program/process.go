@@ -63,7 +63,8 @@ func (p *process) kill() {
 // launch starts bridge. It inherits no variable, so it cannot find a server or a database of the user's.
 func (r *run) launch(a *action, call invocation) *process {
 	p := &process{invocation: call, json: !a.has("text"), ended: make(chan struct{}), folder: r.files()}
-	env := []string{"BRIDGE_LISTEN=127.0.0.1:0", "TMPDIR=" + r.folder, "TZ=Asia/Kathmandu", "GOMAXPROCS=2"}
+	// The zone is far from UTC, and Go's own settings halve the cost of a start.
+	env := []string{"BRIDGE_LISTEN=127.0.0.1:0", "TMPDIR=" + r.folder, "TZ=Asia/Kathmandu", "GOMAXPROCS=1", "GOGC=400"}
 	if r.server != nil && r.server.tokenInEnv {
 		env = append(env, "BRIDGE_TOKEN="+r.server.token)
 	}
@@ -77,7 +78,9 @@ func (r *run) launch(a *action, call invocation) *process {
 	case via == "link":
 		flags = append(flags, "--db="+r.path(linkFile))
 	case via == "url" && r.server != nil && slices.Contains(clients, a.Verb()):
-		env = append(env, "BRIDGE_URL="+r.server.url, "BRIDGE_TOKEN= "+r.server.token+"\n")
+		if env = append(env, "BRIDGE_URL="+r.server.url); a.Verb() != "health" { // That needs no token.
+			env = append(env, "BRIDGE_TOKEN= "+r.server.token+"\n")
+		}
 	case via != "":
 		env = append(env, "BRIDGE_DB="+r.path(databaseFile))
 	}

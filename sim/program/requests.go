@@ -130,7 +130,12 @@ func (r *run) poll(a *action) {
 		r.server.awaitsJob = true
 	} else if want.Outcome == protocol.Granted {
 		r.expectArrival("the lease", want.Lease.Fence, polled.Lease.Fence)
+		waiter := r.launch(a, invocation{args: []string{"job", "--wait", "60", "--", polled.JobID}})
+		r.await(func() bool { return waiter.hasEnded() || r.waitingRequests() > 0 })
 		counts = append(counts, r.report(polled.Lease, a.has("then"))...)
+		job, outcome := *cmp.Or(protocol.Find(r.now.Jobs, polled.JobID), &protocol.Job{}), r.wait(waiter)
+		outcome.Bare = true
+		r.expect(outcome, r.exitFor(job), r.view(job))
 	}
 	if r.settle(); !r.server.executor { // Or its idle polls would count too.
 		r.expectCounted(counted, counts...)

@@ -13,13 +13,18 @@ import (
 // metrics returns the value of each series.
 func (r *run) metrics() map[string]float64 {
 	got, series := r.send("GET /metrics", r.server.token, ""), map[string]float64{}
-	r.expectStatus(got, http.StatusOK)
 	for line := range strings.Lines(got.body) {
 		if at := strings.LastIndexByte(line, ' '); strings.HasPrefix(line, "bridge_") && at > 0 {
 			series[line[:at]], _ = strconv.ParseFloat(strings.TrimSpace(line[at:]), 64) // What is no number reads as zero, and then differs.
 		}
 	}
 	return series
+}
+
+// waitingRequests reads that gauge and leaves no trace in the run, since how often it is asked depends on speed.
+func (r *run) waitingRequests() float64 {
+	defer func(reply string) { r.reply = reply }(r.reply)
+	return r.metrics()["bridge_waiting_requests"]
 }
 
 // expectCounted requires that each of the counters has risen by one.

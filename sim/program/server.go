@@ -1,7 +1,6 @@
 package program
 
 import (
-	"maps"
 	"net"
 	"net/http"
 	"os"
@@ -81,6 +80,7 @@ func (r *run) serve(a *action) {
 	r.expectArrival("the address in "+urlFile, s.url, strings.TrimSpace(r.content(urlFile)))
 	switch first := r.server; {
 	case a.has("second"):
+		s.own = append(s.own, urlFile+".*") // The first server may be writing its address again just then.
 		r.shutDown(s, a.option("second") == "kill", commandline.OK)
 		r.await(func() bool { return strings.TrimSpace(r.content(urlFile)) == first.url })
 	case first != nil:
@@ -93,7 +93,9 @@ func (r *run) serve(a *action) {
 	if r.settle(); r.server.executor { // The first poll may come late, and health depends on it.
 		r.await(func() bool {
 			r.settle()
-			return slices.ContainsFunc(r.now.Workers, func(w protocol.Worker) bool { return w.Writer == protocol.ValNative && clock()-w.PolledAt < 30 })
+			return slices.ContainsFunc(r.now.Workers, func(w protocol.Worker) bool {
+				return w.Writer == protocol.ValNative && w.PolledAt >= protocol.Time(r.began.Unix()) && w.PolledAt <= clock()
+			})
 		})
 	}
 }
@@ -128,7 +130,9 @@ func (r *run) signal(p *process, want commandline.Exit) {
 	p.folder = r.files()
 	_ = p.command.Process.Signal([]os.Signal{syscall.SIGTERM, os.Interrupt}[len(r.Steps)%2]) // If it has ended, its exit code will say so.
 	outcome := r.wait(p)
-	outcome.JSON, outcome.Stdout = outcome.JSON && want != commandline.OK, strings.TrimSpace(outcome.Stdout) // It has only a log.
+	if outcome.Exit == commandline.OK { // It has written only a log.
+		outcome.JSON, outcome.Stderr = false, ""
+	}
 	r.expect(outcome, want, nil)
 }
 
@@ -157,91 +161,4 @@ func (r *run) stop(a *action) {
 	r.server = nil
 	r.settle()
 	r.expectNoChange()
-}
-
-// work starts a remote worker, which runs until the server stops.
-func (r *run) work(a *action) {
-	require(r.server != nil && r.worker == nil)
-	for name, text := range texts {
-		r.write(name, text)
-	}
-	r.write("outside.txt", "not served")
-	r.remove(escapingLink)
-	check(os.Symlink("../../outside.txt", r.path(escapingLink)))
-	id := "host é " + string(rune('a'+len(r.Steps)))
-	token := map[string]string{"": workerToken, "wrong": r.server.token}[a.option("token")]
-	p := r.launch(a, invocation{args: []string{"worker", "--id", id, "--brain", r.path(brainFolder), "--interval", "4ms"}, env: []string{"BRIDGE_WORKER_TOKEN=" + token}})
-	var polled []string
-	r.await(func() bool {
-		r.settle()
-		for _, worker := range r.now.Workers {
-			if protocol.Find(r.before.Workers, worker.ID) == nil && !strings.Contains(worker.ID, "+") {
-				polled = []string{worker.ID, string(worker.Writer)}
-			}
-		}
-		return polled != nil || p.hasEnded()
-	})
-	switch {
-	case polled != nil:
-		r.worker = p
-		r.judge(commandline.Access{Shut: !r.server.workers, Carried: token == workerToken, Status: http.StatusOK})
-		r.expectArrival("the worker", []string{id, string(protocol.HostBridge)}, polled)
-		r.settle()
-	case token == "":
-		r.expectRefusal(r.wait(p), commandline.Usage)
-	case token != workerToken || !r.server.workers:
-		r.expectRefusal(r.wait(p), commandline.Error)
-	default:
-		r.expect(r.wait(p), commandline.OK, nil)
-	}
-}
-
-const escapingLink = "/brain/artifacts/link"
-
-// displace takes a file from under a server, which must halt and save its rows. The run goes on with what was saved.
-func (r *run) displace(a *action) {
-	require(r.server != nil && !r.server.awaitsJob)
-	r.stopWorker()
-	r.database.close()
-	const intruder = "intruder.db"
-	r.put(intruder, "stranger")
-	how, content := a.option("how"), r.content(intruder)
-	switch how {
-	case "rename":
-		check(os.Rename(r.path(databaseFile), r.path("renamed.db")))
-	case "replace":
-		check(os.Rename(r.path(intruder), r.path(databaseFile)))
-	case "overwrite":
-		content += strings.Repeat("\x00", 1<<20) // An overwrite is promised to be seen only if it changes the size or the start.
-		file := must(os.OpenFile(r.path(databaseFile), os.O_WRONLY, 0))
-		defer file.Close()
-		must(file.WriteString(content))
-	case "wal", "shm":
-		r.remove(databaseFile + "-" + how)
-	default:
-		r.remove(databaseFile)
-	}
-	r.expectStatus(r.send("POST /jobs", r.server.token, bodies["POST /jobs"]), http.StatusServiceUnavailable)
-	r.expectStatus(r.send("GET /health", "", ""), http.StatusServiceUnavailable)
-	r.server.own = append(r.server.own, databaseFile+".rescued-*")
-	r.shutDown(r.server, false, commandline.Error)
-	r.server = nil
-
-	switch how {
-	case "replace", "overwrite":
-		r.expectArrival("the size of the file that took the database's name, and whether it is the same", []any{len(content), true, false},
-			[]any{len(r.content(databaseFile)), r.content(databaseFile) == content, r.exists(databaseFile + "-wal")})
-	case "wal", "shm":
-		r.judge(commandline.Survival{In: "the database", Stored: r.before.tables, Found: r.readFile(databaseFile).tables})
-	}
-	r.remove(databaseFile, databaseFile+"-wal", databaseFile+"-shm")
-	for name := range maps.Keys(r.files()) {
-		if strings.HasPrefix(name, databaseFile+".rescued-") && !strings.HasSuffix(name, ".log") {
-			check(os.Rename(r.path(name), r.path(databaseFile)))
-		}
-	}
-	if r.settle(); how == "overwrite" { // Nothing could be saved.
-		r.before = snapshot{}
-	}
-	r.judge(commandline.Survival{In: "the rescued copy", Stored: r.before.tables, Found: r.now.tables})
 }

@@ -35,8 +35,23 @@ func (s Suite) Open() (engine.Simulation, error) {
 }
 
 func (s *simulation) Generate(seed uint64, mode engine.Mode) engine.Outcome {
-	return s.repeatIfSlow(mode, func(r *run) { generate(r, seed) })
+	outcome := s.repeatIfSlow(mode, func(r *run) { generate(r, seed) })
+	if outcome.Failure == nil || outcome.Failure.Invariant == engine.NotJudged {
+		return outcome
+	}
+	// Most steps only probe, and the shrinker would spend its few tries on finding that out.
+	last, counts := len(outcome.Steps)-1, s.counts
+	steps := slices.DeleteFunc(slices.Clone(outcome.Steps[:last]), func(step scenarios.Step) bool { return slices.Contains(probes, step.Action.Verb()) })
+	s.counts = reports.Run{}
+	shorter := s.Play(append(steps, outcome.Steps[last]), mode)
+	if s.counts = counts; shorter.Failure != nil && shorter.Failure.Invariant == outcome.Failure.Invariant {
+		return shorter
+	}
+	return outcome
 }
+
+// probes are the steps that leave nothing on which a later one is likely to depend.
+var probes = []string{"knock", "malformed", "scrape", "tamper", "tamper-graph", "tamper-copy", "job", "health", "fabric", "read", "misuse", "misconfigure", "open"}
 
 func (s *simulation) Play(steps []scenarios.Step, mode engine.Mode) engine.Outcome {
 	return s.repeatIfSlow(mode, func(r *run) {
@@ -63,8 +78,10 @@ var (
 	errSlow   = errors.New("a process did not end or answer in time, because it hangs or the machine is overloaded")
 )
 
-// patience bounds a run. It is below every time after which bridge acts by itself, other than by an idle poll.
-const patience = 25 * time.Second
+const (
+	patience     = 25 * time.Second // For a run. No lease, heartbeat or worker's health lapses that soon.
+	stepPatience = 4 * time.Second  // For a step that fails. No grace or timeout of a server ends that soon.
+)
 
 // repeatIfSlow throws away a run in which a deadline of bridge's may have passed, so that no verdict rests on speed.
 func (s *simulation) repeatIfSlow(mode engine.Mode, play func(*run)) engine.Outcome {
@@ -175,12 +192,16 @@ func (r *run) apply(step scenarios.Step) {
 	}
 	a := step.Action.(*action)
 	r.before, r.reply = r.now, ""
+	began := time.Now()
 	err := attempt(func() {
 		a.kind.play(r, a)
 		r.judge(commandline.Survival{In: "the database", Stored: r.before.tables, Found: r.now.tables})
 	})
 	if errors.Is(err, errSkip) {
 		return
+	}
+	if r.spoiled && time.Since(began) > stepPatience {
+		check(errSlow)
 	}
 	r.played[a.Verb()]++
 	r.Steps, r.transcript = append(r.Steps, step), fmt.Appendln(r.transcript, step.String(), r.reply)
@@ -194,7 +215,7 @@ func (r *run) apply(step scenarios.Step) {
 	if r.mode.Trace {
 		r.Frames = append(r.Frames, frame)
 	}
-	if r.spoiled {
+	if r.spoiled && !errors.Is(err, errSlow) {
 		err = errBroken
 	}
 	check(err)

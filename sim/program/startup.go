@@ -1,6 +1,8 @@
 package program
 
 import (
+	"net"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -33,7 +35,7 @@ var badUsage = []string{
 	"set-writer nobody --accept-lag", "qualify checkpoint", "qualify boot --evidence e", "qualify checkpoint --evidence=", "replica make",
 }
 
-var mistakes = []string{"same-tokens", "readable-token", "wrong-token", "no-brain-folder"}
+var mistakes = []string{"same-tokens", "readable-token", "wrong-token", "no-brain-folder", "not-loopback", "redirect"}
 
 // misconfigure runs a command whose tokens or files are not as they must be.
 func (r *run) misconfigure(a *action) {
@@ -48,9 +50,18 @@ func (r *run) misconfigure(a *action) {
 		r.refuses(a, invocation{args: serve, env: []string{"BRIDGE_TOKEN="}}, commandline.Error)
 		check(os.Chmod(r.path(tokenFile), 0o600))
 	case "wrong-token":
-		r.refuses(a, invocation{args: []string{"submit", "--wait", "5", "status"}, env: []string{"BRIDGE_TOKEN=" + workerToken}}, commandline.Error)
+		r.refuses(a, invocation{args: []string{"submit", "status"}, env: []string{"BRIDGE_TOKEN=" + workerToken}}, commandline.Error)
 	case "no-brain-folder":
 		r.refuses(a, invocation{args: []string{"worker", "--brain", "missing"}, env: []string{"BRIDGE_WORKER_TOKEN=wrong"}}, commandline.Error)
+	case "not-loopback": // This address leads to the run's own server too, but the token file is only for loopback.
+		url := strings.Replace(r.server.url, "127.0.0.1", "0.0.0.0", 1)
+		r.refuses(a, invocation{args: []string{"fabric", "--url", url}, env: []string{"BRIDGE_TOKEN="}}, commandline.Error)
+	case "redirect":
+		listener := must(net.Listen("tcp", "127.0.0.1:0"))
+		redirector := &http.Server{Handler: http.RedirectHandler(r.server.url+"/fabric", http.StatusTemporaryRedirect)}
+		defer redirector.Close()
+		go func() { _ = redirector.Serve(listener) }()
+		r.refuses(a, invocation{args: []string{"fabric", "--url", "http://" + listener.Addr().String()}}, commandline.Error)
 	default:
 		require(false)
 	}

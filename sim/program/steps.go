@@ -26,6 +26,7 @@ var kinds = []*kind{
 	{"stop", "", "how=kill", "", (*run).stop},
 	{"worker", "", anyCommand + "token=wrong|none", "", (*run).work},
 	{"displace", "", "how=rename|replace|overwrite|wal|shm", "", (*run).displace},
+	{"touch", "", "", "", (*run).touch},
 	{"misconfigure", "a mistake", anyCommand, "", (*run).misconfigure},
 	{"open", "a kind of file", "with=serve|restore", "", (*run).openOther},
 	{"place", "a file", "as", "", (*run).place},
@@ -40,7 +41,7 @@ var kinds = []*kind{
 	{"join", "an agent", anyCommand + "workstream role capability provider lease-seconds", "", (*run).join},
 	{"claim", "", anyCommand + "agent", "", (*run).claim},
 	{"renew", "", anyCommand + "agent", "", (*run).renew},
-	{"finish", "a task", anyCommand + "agent result evidence=files|missing", "", (*run).finish},
+	{"finish", "a task", anyCommand + "agent result evidence=files|missing chain=broken", "", (*run).finish},
 	{"leave", "", anyCommand + "agent", "", (*run).leave},
 
 	{"set-writer", "a writer", anyCommand + "accept-lag=yes", "", (*run).setWriter},

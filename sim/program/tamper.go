@@ -72,6 +72,14 @@ func (r *run) tamper(a *action) {
 	r.expectFound(a.operand, sql, "verify-chain", protocol.CodeChainBroken)
 }
 
+// miscount changes a count of the served database that only verify-chain reads.
+func (r *run) miscount(by int64) {
+	check(r.database.conn.Exec("UPDATE brain_head SET facts = facts + ?", by))
+	r.database.version = nil // The connection's own commits do not change it.
+	r.settle()
+	r.before = r.now
+}
+
 // tamperGraph breaks a premise of a valid fact. By default it deletes that.
 func (r *run) tamperGraph(a *action) {
 	require(r.runsJobs())

@@ -16,7 +16,8 @@ func (g *generator) agents() {
 	for _, needs := range []string{`[]`, `["go"]`, `[]`, `["gpu"]`} {
 		g.brain(g.task(g.name(), "--requires", needs)...)
 	}
-	for _, agent := range agents {
+	for i, agent := range agents {
+		broken := deal(g.round+uint64(i), 1, []string{"", "", "chain=broken"})[0]
 		join := []string{"workstream=site", g.maybe("role=" + g.odd()), g.maybe("capability=go, é"), g.maybe("provider=" + g.odd()), g.maybe("lease-seconds=86400")}
 		g.do("join", agent, join...)
 		for _, verb := range g.dice.Perm(4) {
@@ -33,7 +34,7 @@ func (g *generator) agents() {
 				g.do("finish", pick(g, task, "t1"), named, "evidence=missing", "result=r")
 				g.do("finish", "t1", named, "result=r")
 			default:
-				g.do("finish", task, "agent="+agent, "result="+g.odd(), pick(g, "evidence=files", "evidence=files", ""))
+				g.do("finish", task, "agent="+agent, "result="+g.odd(), pick(g, "evidence=files", "evidence=files", ""), broken)
 				g.do("finish", task, named, "result=again")
 			}
 		}
@@ -133,7 +134,8 @@ func (g *generator) mishaps() {
 	for _, try := range pairs(workerRoutes, []string{"", "client", "worker", "empty"}) {
 		g.do("knock", try[0], "token="+try[1])
 	}
-	for _, mistake := range mistakes {
+	g.do("touch", "")
+	for _, mistake := range deal(g.round, 4, mistakes) {
 		g.do("misconfigure", mistake)
 	}
 	g.do("serve", "", "second="+pick(g, "stop", "kill"))
