@@ -88,7 +88,7 @@ func (r *run) launch(a *action, call invocation) *process {
 	if p.command.Dir = r.folder; a.has("via") {
 		p.command.Dir, env = r.path(otherFolder), append(env, "BRIDGE_SESSIONS="+r.path(sessionFolder))
 	}
-	p.command.Env, p.command.Stdout, p.command.Stderr = append(env, call.env...), &p.stdout, &p.stderr
+	p.command.Env, p.command.Stdout, p.command.Stderr = slices.Concat(env, call.env), &p.stdout, &p.stderr
 	check(r.start(p.command))
 	r.running, r.processes = append(r.running, p), r.processes+1
 	go func() {
