@@ -125,8 +125,8 @@ func (g *generator) mishaps() {
 		g.do("misuse", "", append([]string{"--"}, strings.Fields(words)...)...)
 	}
 	others := []string{"newer", "foreign", "garbage", "foreign-versioned", "nothing", "foreign-empty", "dangling"}
-	for _, try := range deal(g.round, 7, pairs([]string{"", "serve", "restore"}, others)) {
-		g.do("open", try[1], "with="+try[0])
+	for _, try := range deal(g.round, 7, pairs(others, []string{"", "serve", "restore"})) {
+		g.do("open", try[0], "with="+try[1])
 	}
 	g.do("replica-make", g.spelled("a.db"))
 	g.do("stop", "", "how=kill")
