@@ -68,7 +68,8 @@ func (s *Server) look() (o outlook, err error) {
 	awaited := s.waiters.jobs()
 	err = s.db.Read(func(tx *store.Tx) error {
 		row := tx.Row(`SELECT
-				EXISTS (SELECT 1 FROM bridge_ranked) OR EXISTS (SELECT 1 FROM bridge_waiting WHERE lane = 'unsorted'),
+				EXISTS (SELECT 1 FROM bridge_ranked) OR EXISTS (SELECT 1 FROM bridge_waiting WHERE lane = 'unsorted')
+					OR EXISTS (SELECT 1 FROM bridge_ended_registrations),
 				EXISTS (SELECT 1 FROM bridge_leases WHERE expires <= ?),
 				(SELECT max(seq) FROM brain_bridge_jobs), (SELECT count(*) FROM bridge_leases), attempts, epoch
 			FROM bridge_counters, brain_control_plane_authority_v1`, time.Now().Unix())
