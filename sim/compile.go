@@ -17,22 +17,16 @@ func (l Level) Compile(ctx context.Context, workspace *build.Workspace) (string,
 	return workspace.CompileUnpatched(ctx, program.Package)
 }
 
-// compiler builds the programs of the later levels while the earlier ones search.
+// compiler builds the programs of the levels side by side, when the first is needed.
+// Any sooner, it would take the cores from the lockstep search, and be wasted if that fails.
 type compiler struct {
 	ctx        context.Context
-	cancel     context.CancelFunc
-	builds     sync.WaitGroup
+	builds     []func() error
 	workspaces []*build.Workspace
 }
 
-func newCompiler(ctx context.Context) *compiler {
-	c := &compiler{}
-	c.ctx, c.cancel = context.WithCancel(ctx)
-	return c
-}
-
-// start returns where a level's program will be, and a function that waits for it. If one is given, there is nothing to wait for.
-func (c *compiler) start(given string, l Level) (path string, compiled func() error, err error) {
+// add returns where a level's program will be, and a function that builds it. If one is given, there is nothing to build.
+func (c *compiler) add(given string, l Level) (path string, compiled func() error, err error) {
 	if given != "" {
 		return given, nil, nil
 	}
@@ -40,18 +34,22 @@ func (c *compiler) start(given string, l Level) (path string, compiled func() er
 	if err != nil {
 		return "", nil, err
 	}
-	c.workspaces = append(c.workspaces, workspace)
-	compiled = sync.OnceValue(func() error {
+	own := sync.OnceValue(func() error {
 		_, err := l.Compile(c.ctx, workspace)
 		return err
 	})
-	c.builds.Go(func() { _ = compiled() }) // Whoever waits for it gets the error.
-	return workspace.Program(), compiled, nil
+	c.builds, c.workspaces = append(c.builds, own), append(c.workspaces, workspace)
+	return workspace.Program(), func() error {
+		var all sync.WaitGroup
+		for _, compile := range c.builds {
+			all.Go(func() { _ = compile() }) // Each level asks for its own error.
+		}
+		all.Wait()
+		return own()
+	}, nil
 }
 
 func (c *compiler) close() {
-	c.cancel()
-	c.builds.Wait()
 	for _, workspace := range c.workspaces {
 		_ = workspace.Remove() // At worst, a temporary folder stays.
 	}

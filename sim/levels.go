@@ -62,7 +62,7 @@ var levels = []level{{
 		if !suite.Alone {
 			suite.Record.Properties = rowsOf(whole.Invariants(s.Only))
 		}
-		suite.Program, suite.Compiled, err = c.start(s.Worker, Whole)
+		suite.Program, suite.Compiled, err = c.add(s.Worker, Whole)
 		return suite, err
 	},
 }, {
@@ -74,7 +74,7 @@ var levels = []level{{
 		if len(s.Own) > 0 {
 			suite.Record.NotChecked = append(suite.Record.NotChecked, "your own invariants on "+program.Title+", whose steps tamper with the rows")
 		}
-		suite.Program, suite.Compiled, err = c.start(s.Binary, Program)
+		suite.Program, suite.Compiled, err = c.add(s.Binary, Program)
 		return suite, err
 	},
 }}
@@ -126,7 +126,7 @@ func (s protocolSuite) searches(l level) bool {
 // suites returns the subject's only suite or, for the built-in bridge, those of the levels that are wanted.
 // The record of a search says which it leaves out. The caller must call done.
 func (s Subject) suites(ctx context.Context, search bool, wanted func(protocolSuite, level) bool) (suites []engine.Suite, done func(), err error) {
-	c := newCompiler(ctx)
+	c := &compiler{ctx: ctx}
 	first, err := s.suite()
 	if err != nil || !s.isBuiltIn() {
 		return []engine.Suite{first}, c.close, err

@@ -51,7 +51,7 @@ func (c *checkCmd) Run(s *session) (err error) {
 		return err
 	}
 	if options.Level != "" && options.Level != sim.Lockstep {
-		fmt.Fprintln(os.Stderr, "compiling the bridge, which takes a minute or so the first time")
+		fmt.Fprintln(os.Stderr, "this check also compiles the bridge, which takes a minute or so the first time")
 	}
 	meter := newMeter(options)
 	options.Progress, options.Shrinking = meter.show, meter.showShrinking

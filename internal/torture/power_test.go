@@ -39,7 +39,7 @@ func newMachine(t *testing.T, override string) *machine {
 
 // boot adds only what WAL needs on a VFS with no shared memory. Every other setting is Migrate's.
 func (m *machine) boot() (err error) {
-	m.conn, err = sqlite.Open("file:" + databaseName + "?vfs=" + m.vfsName)
+	m.conn, err = sqlite.Open("file:" + databaseName + "?vfs=" + sqlite.Gather(m.vfsName))
 	if err != nil {
 		return err
 	}

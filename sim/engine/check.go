@@ -53,7 +53,7 @@ func (check Check) Run(ctx context.Context, suites ...Suite) *reports.Run {
 	return c.conclude(ctx)
 }
 
-// ready waits until the present suite can be run, and gives up if it cannot.
+// ready prepares the present suite, and gives up if that fails.
 func (c *collector) ready(ctx context.Context) bool {
 	if c.Ready == nil {
 		return true

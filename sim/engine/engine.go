@@ -38,7 +38,7 @@ type Description struct {
 	Cost int
 	// Duration is how long it is searched by default, if not for DefaultDuration.
 	Duration time.Duration
-	// Ready, if set, waits until the suite can be run. Its program may be compiled while an earlier suite is searched.
+	// Ready, if set, prepares the suite just before it is run, for instance by compiling its program.
 	Ready func() error
 
 	Worker string   // The program of a worker process, which must call ServeIfWorker. The default is this one.

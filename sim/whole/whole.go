@@ -31,7 +31,7 @@ const (
 	// Flag names it on a command line, and in the found-with line of its scenarios.
 	Flag = "--level whole"
 	// Duration is how long a check searches it by default.
-	Duration = 8 * time.Second
+	Duration = 7 * time.Second
 	// Main is the text of its worker.
 	Main = "package main\n\nimport \"bridgecheck/sim/whole/cluster\"\n\nfunc main() { cluster.Main() }\n"
 	// Abilities leaves out replicas, which are files.
