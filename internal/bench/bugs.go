@@ -5,14 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"runtime"
-	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"bridgecheck/internal/mutants"
 	"bridgecheck/properties/planted"
@@ -28,12 +22,10 @@ const (
 type hunt struct{ ours, peer float64 }
 
 func (m *match) bugsVsPlain() (figure, error) {
-	bugs, err := planted.Catalogue()
+	bugs, err := lockstepBugs()
 	if err != nil {
 		return figure{}, err
 	}
-	// The others lie beneath the store's connection, where neither side looks.
-	bugs = slices.DeleteFunc(bugs, func(bug planted.Bug) bool { return bug.Test != "" || bug.Level != "" })
 	all := len(bugs)
 	if m.Bugs > 0 && m.Bugs < all {
 		rand.New(rand.NewPCG(m.Seed, 0)).Shuffle(all, func(i, j int) { bugs[i], bugs[j] = bugs[j], bugs[i] })
@@ -46,18 +38,14 @@ func (m *match) bugsVsPlain() (figure, error) {
 		return figure{}, errors.New("a side fails with no bug planted")
 	}
 	hunts := make([]hunt, len(bugs))
-	var group errgroup.Group
-	group.SetLimit(runtime.NumCPU())
-	for i, bug := range bugs {
-		group.Go(func() (err error) {
-			if hunts[i], err = m.hunt(bug, searchBudget); err != nil {
-				return fmt.Errorf("%s: %w", bug.Name, err)
-			}
-			fmt.Printf("  %-36s ours %-8s rapid %s\n", bug.Name, found(hunts[i].ours), found(hunts[i].peer))
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err = onEachCore(len(bugs), func(i int) (err error) {
+		if hunts[i], err = m.hunt(bugs[i], searchBudget); err != nil {
+			return fmt.Errorf("%s: %w", bugs[i].Name, err)
+		}
+		fmt.Printf("  %-36s ours %-8s rapid %s\n", bugs[i].Name, found(hunts[i].ours), found(hunts[i].peer))
+		return nil
+	})
+	if err != nil {
 		return figure{}, err
 	}
 	var ours, peer []float64
@@ -89,34 +77,18 @@ func found(seconds float64) string {
 }
 
 func (m *match) hunt(bug planted.Bug, budget time.Duration) (h hunt, err error) {
-	patched, err := bug.Apply(os.DirFS(m.root))
+	ours, remove, err := plant(bug, m.root, ".", func(o *mutants.Overlay) (mutants.Program, error) { return o.Build(m.ctx, "./cmd/bridgecheck") })
 	if err != nil {
 		return h, err
 	}
-	fromBench := map[string][]byte{}
-	for path, content := range patched {
-		fromBench[filepath.Join("..", "..", path)] = content
-	}
-	product, err := mutants.NewOverlay(m.root, patched)
+	defer remove()
+	plain, remove, err := plant(bug, m.root, benchModule, func(o *mutants.Overlay) (mutants.Program, error) { return o.BuildTest(m.ctx, "./plain") })
 	if err != nil {
 		return h, err
 	}
-	defer product.Close()
-	peers, err := mutants.NewOverlay(filepath.Join(m.root, benchModule), fromBench)
-	if err != nil {
-		return h, err
-	}
-	defer peers.Close()
-	ours, err := product.Build(m.ctx, "./cmd/bridgecheck")
-	if err != nil {
-		return h, err
-	}
-	plain, err := peers.BuildTest(m.ctx, "./plain")
-	if err != nil {
-		return h, err
-	}
+	defer remove()
 	seed := fmt.Sprint(m.Seed)
-	u, err := m.run(program{path: string(ours)}.with(oneCore),
+	u, err := m.run(ours.with(oneCore),
 		"check", "--seeds-only", "--jobs", "1", "--seed", seed, "--duration", budget.String(), "--out", "bug-"+bug.Name)
 	if u.exit == 1 {
 		h.ours = u.cpu
@@ -125,11 +97,11 @@ func (m *match) hunt(bug planted.Bug, budget time.Duration) (h hunt, err error) 
 	}
 	ctx, cancel := context.WithTimeout(m.ctx, hangAfter)
 	defer cancel()
-	u, err = account(m.command(ctx, program{path: string(plain)}.with(oneCore, roomyHeap), "-test.run", "TestRapid", "-seed", seed, "-for", budget.String()))
+	u, err = account(m.command(ctx, plain.with(oneCore, roomyHeap), "-test.run", "TestRapid", "-seed", seed, "-for", budget.String()))
 	switch {
 	case strings.Contains(u.stdout, "--- FAIL"):
 		h.peer = u.cpu
-	case ctx.Err() != nil, len(patched) > 0 && u.exit == crashed:
+	case ctx.Err() != nil, len(bug.Patches) > 0 && u.exit == crashed:
 		// A bug that hangs or kills the test leaves no counterexample.
 	case err != nil:
 		return h, err

@@ -38,18 +38,19 @@ const ValFolder = "sim/valtown/examples/whole"
 var files embed.FS
 
 // Catalogue returns every bug of impl, by file and then in the order written.
-func Catalogue() ([]Bug, error) { return read("*.bugs") }
+func Catalogue() ([]Bug, error) { return ReadCatalogue(files, "*.bugs") }
 
 // ValCatalogue returns the bugs of the example val, and its sound variants.
-func ValCatalogue() ([]Bug, error) { return read("val/*.bugs") }
+func ValCatalogue() ([]Bug, error) { return ReadCatalogue(files, "val/*.bugs") }
 
-func read(pattern string) (bugs []Bug, err error) {
+// ReadCatalogue returns the bugs in the files that match a pattern.
+func ReadCatalogue(files fs.FS, pattern string) (bugs []Bug, err error) {
 	names, err := fs.Glob(files, pattern)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range names {
-		text, err := files.ReadFile(name)
+		text, err := fs.ReadFile(files, name)
 		if err != nil {
 			return nil, err
 		}
