@@ -9,6 +9,7 @@ import (
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
+	"bridgecheck/properties/commandline"
 	"bridgecheck/properties/laws"
 	"bridgecheck/properties/service"
 )
@@ -46,6 +47,10 @@ func TestPageListsEveryInvariantAndLaw(t *testing.T) {
 	}
 	heading("The invariants of the whole bridge")
 	for _, invariant := range service.Invariants {
+		row(invariant.ID, invariant.Rules, invariant.Promise)
+	}
+	heading("The invariants of the program")
+	for _, invariant := range commandline.Invariants {
 		row(invariant.ID, invariant.Rules, invariant.Promise)
 	}
 	heading("The laws")
