@@ -193,7 +193,11 @@ func submits(id, command string, meanwhile ...act) act {
 		meanwhile = []act{poll("w"), execute, complete}
 	}
 	return act{do: func(p *player) {
-		for _, a := range slices.Concat([]act{calls(jobWith(id, 0, command))}, meanwhile, []act{calls(&protocol.ReadJob{ID: id})}) {
+		job := jobWith(id, 0, command)
+		if strings.HasPrefix(command, "commit") {
+			job.Priority = 1
+		}
+		for _, a := range slices.Concat([]act{calls(job)}, meanwhile, []act{calls(&protocol.ReadJob{ID: id})}) {
 			a.do(p)
 		}
 	}}

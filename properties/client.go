@@ -3,6 +3,7 @@ package properties
 import (
 	"encoding/json"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,13 +38,28 @@ var reportsReceipt = Invariant{ID: "reports-receipt", Rules: rules("L6 D6"), Nee
 		case executed.Reply == nil || executed.Reply.Receipt == nil:
 			want = "no result, since it has no receipt"
 		default:
-			want = executed.Reply.Receipt.Code
+			if want = executed.Reply.Receipt.Code; want == "" && report.State == protocol.Complete {
+				c.requireReceiptText(report, executed.Reply.Receipt)
+			}
 		}
 		if report.Failure.Code != want || (report.State == protocol.Complete) != (want == "") {
 			c.fail("the executor reported job %q as %s %s, but it should be %q", lease.JobID, report.State, report.Failure.Code, want)
 		}
 	}),
 }
+
+// requireReceiptText holds a result to the receipt. Needless escapes could make a long one too large to store.
+func (c *Checker) requireReceiptText(report *protocol.Finish, receipt *protocol.Receipt) {
+	var reported protocol.Receipt
+	switch text := string(report.Result); {
+	case json.Unmarshal([]byte(text), &reported) != nil || reported.JobID != receipt.JobID || reported.Result.Summary != receipt.Result.Summary:
+		c.fail("the result of job %q is not its receipt: %.200s", report.JobID, text)
+	case strings.Contains(text, `\u`) && needlessEscape.MatchString(strings.ReplaceAll(text, `\\`, "")):
+		c.fail("the result of job %q escapes a character that JSON can hold as it is: %.200s", report.JobID, text)
+	}
+}
+
+var needlessEscape = regexp.MustCompile(`\\u00(26|3[ce])`) // Go's default for &, < and >.
 
 // readOutcome returns the code that a read_text job must fail with, if any.
 func readOutcome(files fs.FS, lease protocol.Lease, report *protocol.Finish) protocol.Code {
@@ -132,6 +148,9 @@ var causalSubmission = Invariant{ID: "causal-submission", Rules: rules("C2"), Ne
 			}
 		}
 		for _, job := range s.jobs {
+			if job.ID == s.Unknown && job.acknowledged && !s.Restored && !job.lostByRestore() {
+				c.fail("the client was told that job %q is stored, and reported its outcome as unknown", job.ID)
+			}
 			if job.ID == s.Refused && job.lostByRestore() {
 				c.fail("job %q was reported as having no effect, though a restore lost its outcome", job.ID)
 			}
@@ -159,8 +178,8 @@ var causalSubmission = Invariant{ID: "causal-submission", Rules: rules("C2"), Ne
 		if s.Pending != "" && protocol.Find(c.After.Jobs, s.Pending) == nil && slices.ContainsFunc(s.jobs, func(job sent) bool { return job.ID == s.Pending }) {
 			c.fail("job %q was reported as pending, but is not stored", s.Pending)
 		}
-		if len(s.jobs) == 1 && s.DeniesSubmission && (s.Kind == Submitting || s.Kind == Reading) {
-			if job := protocol.Find(c.After.Jobs, s.jobs[0].ID); job != nil && job.Payload == s.jobs[0].Payload && job.Op == protocol.OpBrain {
+		if last := len(s.jobs) - 1; last >= 0 && s.DeniesSubmission && s.Kind == Submitting {
+			if job := protocol.Find(c.After.Jobs, s.jobs[last].ID); job != nil && job.Payload == s.jobs[last].Payload && job.Op == protocol.OpBrain {
 				c.fail("the client's error says that nothing was submitted, but job %q is stored", job.ID)
 			}
 		}
@@ -202,6 +221,8 @@ var finishOrder = Invariant{ID: "finish-order", Rules: rules("C5"), Needs: proto
 					c.fail("commit %q does not expect the generation that the agent had just read", job.ID)
 				} else if !strings.Contains(job.flag("--evidence"), "sha256:") {
 					c.fail("commit %q carries no evidence hash", job.ID)
+				} else if job.ID == s.Unsaved {
+					c.fail("commit %q was sent before its ID was saved, so after a crash the agent could not learn its fate", job.ID)
 				}
 			}
 			if job.end != nil && job.end.Receipt != nil {
@@ -213,16 +234,20 @@ var finishOrder = Invariant{ID: "finish-order", Rules: rules("C5"), Needs: proto
 			if move == "commit" && s.Done != "" {
 				after := moves[i+1:]
 				if !follows(after, []string{"verify-chain", "verify-claim-graph", "claim"}, s.Succeeded) &&
-					(!s.SamplesVerification || !follows(after, []string{"claim"}, s.Succeeded)) {
+					(!s.maySkipVerification() || !follows(after, []string{"claim"}, s.Succeeded)) {
 					c.fail("finishing went %v", moves)
 				}
 				break
 			}
 		}
-		if s.Succeeded && !s.Cut && (len(moves) == 0 || moves[len(moves)-1] != "beat") {
-			c.fail("the agent did not refresh its heartbeat after finishing")
-		}
 	}),
+}
+
+// maySkipVerification reports whether the history had outgrown the agent's budget. It may have, if the commit was an earlier call's.
+func (s *session) maySkipVerification() bool {
+	return s.VerifyBudget > 0 && !slices.ContainsFunc(s.jobs, func(job sent) bool {
+		return job.ID == s.Done && job.succeeded() && job.end.Receipt.Result.Generation <= s.VerifyBudget
+	})
 }
 
 var honestFinish = Invariant{ID: "honest-finish", Rules: rules("C2 C4"), Needs: protocol.HasClient, when: afterSession,

@@ -38,7 +38,12 @@ var clientCases = []directCase{
 		ends(Session{Kind: Finishing, Task: "t", LeaseGeneration: 1, Earlier: []*protocol.Enqueue{jobWith("1", 0, commit)}}).
 			or(func(p *player) { p.session.DeniesCommit = true }))},
 	{"finish-order", strict, "finishing went", followedBy(upToFinished, finished.or(omitsCalls(4, 8)))},
-	{"finish-order", strict, "did not refresh", followedBy(upToFinished, finished.or(omitsCalls(0, 11)))},
+	{"finish-order", strict, "before its ID was saved", followedBy(upToFinished, finished.or(func(p *player) { p.session.Unsaved = "2" }))},
+	{"agent-keeps-track", strict, "did not refresh", followedBy(upToFinished, finished.or(omitsCalls(10, 11)))},
+	{"agent-keeps-track", strict, `but it says "t"`, followedBy(upToFinished, finished.or(func(p *player) { p.session.Holds = "t" }))},
+	{"agent-keeps-track", strict, "its commit the priority 0", followedBy(upToFinished, finished.or(func(p *player) { p.session.Calls[2].Op.(*protocol.Enqueue).Priority = 0 }))},
+	{"causal-submission", strict, "outcome as unknown", []act{submits("0", "status"), submits("1", register), succeeds.or(func(p *player) { p.session.Unknown = "1" })}},
+	{"causal-submission", strict, "nothing was submitted", []act{submits("1", register), submits("2", claim), succeeds.or(func(p *player) { p.session.DeniesSubmission = true })}},
 	{"finish-order", strict, "without ending", followedBy(upToFinished,
 		finished, calls(beat(protocol.Ended)), ends(Session{Kind: Leaving, Succeeded: true}).or(omitsCalls(0, 12)))},
 }

@@ -71,7 +71,7 @@ func All(form Form) (all []Invariant) {
 		definitionsStand, soundFacts, workstreamGenerations, chainIntegrity,
 		deposedWriter, orderlyHandover, honestHealth, honestDurability, safeRestore,
 		heartbeatNoAuthority, endedFinal, heartbeatTerms, capacity,
-		reportsReceipt, joinOrder, safeRetry, causalSubmission, checkedBeforeInsert, finishOrder, honestFinish, finishOutlastsProducers, abandonedTaskReturns,
+		reportsReceipt, joinOrder, safeRetry, causalSubmission, checkedBeforeInsert, finishOrder, honestFinish, agentKeepsTrack, finishOutlastsProducers, abandonedTaskReturns,
 		refusalChangesNothing, atomicOperation, noCrash, agreement, expectations,
 	} {
 		if invariant, has := invariant.in(form); has {

@@ -24,7 +24,7 @@ func TestEachAbilityAddsItsInvariants(t *testing.T) {
 		protocol.HasHeartbeats: "heartbeat-no-authority ended-final heartbeat-terms",
 		protocol.HasAuthority:  "deposed-writer orderly-handover honest-health",
 		protocol.HasReplicas:   "safe-restore",
-		protocol.HasClient: "reports-receipt join-order safe-retry causal-submission checked-before-insert finish-order honest-finish " +
+		protocol.HasClient: "reports-receipt join-order safe-retry causal-submission checked-before-insert finish-order honest-finish agent-keeps-track " +
 			"finish-outlasts-producers abandoned-task-returns",
 		protocol.HasBrain: "pair-execution barrier-execution execute-fence at-most-one-effect generation-guard no-task-resurrection exact-recovery " +
 			"one-holder best-ready-task honest-waiting blocks-follow-guards acyclic-tasks definitions-stand sound-facts workstream-generations chain-integrity",

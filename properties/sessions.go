@@ -30,6 +30,7 @@ type Session struct {
 	Done      string // The job that it reported as having taken effect.
 	Refused   string // The job that it reported as having none, for good.
 	Pending   string // The job that it reported as stored, and not yet ended.
+	Unknown   string // The job of which it could not say whether it is stored.
 	// DeniesSubmission is an error of none of the client's three kinds. From one command, that means that nothing was submitted.
 	DeniesSubmission bool
 
@@ -41,11 +42,13 @@ type Session struct {
 	ClockWentBack bool            // Whether a transaction meanwhile read an earlier time than the one before it.
 
 	// Of an agent's call.
-	Task                string // The one that it held, with this lease generation.
-	LeaseGeneration     int64
-	Earlier             []*protocol.Enqueue // The jobs of its earlier calls.
-	DeniesCommit        bool                // Whether it said that the Brain had refused it, and gave no receipt of a commit.
-	SamplesVerification bool                // Whether it was told to verify after only a share of its commits.
+	Task            string // The one that it held, with this lease generation.
+	LeaseGeneration int64
+	Earlier         []*protocol.Enqueue // The jobs of its earlier calls.
+	DeniesCommit    bool                // Whether it said that the Brain had refused it, and gave no receipt of a commit.
+	VerifyBudget    int64               // The generation beyond which it may verify after only a share of its commits. Zero is none.
+	Unsaved         string              // A commit that it sent before it had saved that job's ID.
+	Holds           string              // The task that it was left with.
 
 	Capabilities protocol.Set // What an agent was told to join with.
 }
@@ -61,9 +64,10 @@ type Call struct {
 type sent struct {
 	*protocol.Enqueue
 	*command
-	call    int              // Its place in Calls.
-	control protocol.Control // The authority, as the client had last seen it.
-	end     *protocol.Reply  // The read that showed it terminal before the client's next job.
+	call         int              // Its place in Calls.
+	control      protocol.Control // The authority, as the client had last seen it.
+	acknowledged bool             // Whether the client was told that it is stored.
+	end          *protocol.Reply  // The read that showed it terminal before the client's next job.
 }
 
 func (s *sent) code() protocol.Code {
@@ -109,6 +113,9 @@ func (c *Checker) jobsSent(calls []Call) (jobs []sent) {
 		case *protocol.Enqueue:
 			if last < 0 || jobs[last].ID != op.ID {
 				jobs = append(jobs, sent{Enqueue: op, command: c.parsePayload(op.Payload), call: i, control: control})
+			}
+			if call.Reply != nil && call.Reply.Outcome == protocol.OK {
+				jobs[len(jobs)-1].acknowledged = true
 			}
 		case *protocol.ReadJob:
 			if last >= 0 && jobs[last].ID == op.ID && call.Reply != nil && call.Reply.Job != nil && terminal(call.Reply.Job.State) {

@@ -66,7 +66,7 @@ const growthShares = 40
 
 // growth is nil for a run that was too short to show any, or that a failure has settled.
 func (r *Run) growth() *growth {
-	if r.Plan == nil || r.Seeds < growthShares || len(r.StateSample) == 0 || len(r.Failures) > 0 {
+	if r.Command != "check" || r.Plan == nil || r.Seeds < growthShares || len(r.StateSample) == 0 || len(r.Failures) > 0 {
 		return nil
 	}
 	g := &growth{Seeds: r.Seeds, estimated: len(r.StateSample) == sampleSize}

@@ -10,7 +10,7 @@ import (
 
 // searched returns a run in which each seed reaches ten states, until there are no more.
 func searched(seeds, states uint64) *Run {
-	run := &Run{Plan: &Plan{First: 500, Shard: 1, Shards: 1}, Seeds: int64(seeds)}
+	run := &Run{Command: "check", Plan: &Plan{First: 500, Shard: 1, Shards: 1}, Seeds: int64(seeds)}
 	for i := range 10 * seeds {
 		run.StateSample.Visit(i%states, 500+i/10)
 	}

@@ -21,6 +21,7 @@ const (
 	StopStrands    = "stop-strands-no-lease"
 	StaysHealthy   = "executor-stays-healthy"
 	SessionResumes = "session-resumes"
+	OneAtATime     = "one-job-at-a-time"
 )
 
 // The bounds. Each is shorter than the ten seconds after which an idle executor polls in any case, or that poll would hide a lost wake-up.
@@ -49,6 +50,9 @@ var Invariants = []properties.Invariant{
 	{ID: HeldLeasesEnd, Rules: []protocol.RuleID{"L6"},
 		Promise: "An executor that was told of a lease reports its job within 4 calm seconds.",
 		Premise: "A lease outlasts the commit that granted it."},
+	{ID: OneAtATime, Rules: []protocol.RuleID{"L6"},
+		Promise: "Executors that share a worker ID run one job at a time between them, apart from verifications.",
+		Premise: "An executor holds a job beside a verification."},
 	{ID: Takeover, Rules: []protocol.RuleID{"L3"},
 		Promise: "A lease of a server that has gone ends within 4 calm seconds, if another server can run the executor.",
 		Premise: "Such a lease meets such a server."},

@@ -120,6 +120,19 @@ var cases = []struct {
 		s.Delayed(s.now) // The time counts again from here.
 		s.pass(late(WorkWithin, wrong))
 	}},
+	{OneAtATime, "a second job of one series", func(s *story, wrong bool) {
+		var writes []Write
+		for i, owner := range []protocol.Text{"w", "w+1"} {
+			granted, attempt := answer(protocol.Granted), int64(i+1)
+			granted.Lease.Attempt, granted.Lease.Instance = attempt, s.server.Instance
+			writes = append(writes, Write{&protocol.Poll{}, granted})
+			s.rows.Jobs = append(s.rows.Jobs, protocol.Job{Row: protocol.Row{State: protocol.Leased, Owner: owner, ExpiresAt: 2000}, Instance: s.server.Instance, Attempt: attempt})
+		}
+		if !wrong {
+			s.rows.Jobs[0].Payload = `{"args":["verify-chain"]}`
+		}
+		s.commit(writes...)
+	}},
 	{Takeover, "a successor that leaves a lease", func(s *story, wrong bool) {
 		s.lease(s.server)
 		s.Crashed(s.server, s.now)

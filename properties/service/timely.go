@@ -17,6 +17,7 @@ func (h *History) Check(now time.Time) {
 	for job := range h.activeLeases(now) {
 		h.checkLease(job, now)
 	}
+	h.checkOneAtATime(now)
 	if executor := h.executor(h.state.Writer); executor != nil {
 		h.checkReady(executor, now)
 		h.checkPolls(executor, now)

@@ -75,12 +75,12 @@ func (*Leave) perform(p *world.Process) (protocol.Reply, error) {
 	return p.RunAgent(func(ctx context.Context, s *world.Session) error { return s.Agent.Leave(ctx) })
 }
 
-// addTaskUnderFinish has a producer add a task when an agent has read the generation, but not yet sent its commit.
-// Or a rival claims a task too, which does make the commit stale.
-func (g *generator) addTaskUnderFinish() {
+// disturbFinish has a producer add a task when an agent has read the generation, but not yet sent its commit.
+// Or a rival claims a task too, which does make the commit stale, or the queue drops a job.
+func (g *generator) disturbFinish() {
 	if actor := g.workingAgent(); actor != "" {
 		g.w.Apply(scenarios.Step{Actor: actor, Action: &Finish{}, Pause: scenarios.Pause{Set: true, After: 4 + g.IntN(3)}})
-		pick(g, g.addAndClaim, g.addTask)()
+		pick(g, g.addAndClaim, g.addTask, g.dropJob)()
 		g.schedule.Resume(actor)
 	}
 }

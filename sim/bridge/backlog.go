@@ -17,7 +17,7 @@ import (
 func (g *generator) workBacklog() {
 	b := pick(g, backlogShapes...)
 	for i, agent := range []string{"a", "b", "c"}[:pick(g, 2, 2, 3)] {
-		g.setUpBrain("register-agent %s --workstream %s --role r --type CHAT --capabilities %s", agent, b.workstreams[i%len(b.workstreams)], pick(g, `["go"]`, `["go","sql"]`))
+		g.setUpBrain("register-agent %s --workstream %s --role r --type CHAT --capabilities %s", agent, b.workstreams[i%len(b.workstreams)], pick(g, `["go2"]`, `["go2","sql"]`, `["go","go2"]`))
 	}
 	for i := range b.facts {
 		g.setUpBrain("add-claim f%d --agent a --statement x --depends-on %s", i, g.subset(keys(g.w.State().Facts)[max(0, len(g.w.State().Facts)-2):], 1, 1, 2))
@@ -55,10 +55,10 @@ type backlogShape struct {
 
 var backlogShapes = []backlogShape{
 	{workstreams: []string{"w", "v"}, values: []string{"1", "2"}, tasks: 4, writes: []string{"q", "r"}},
-	{workstreams: []string{"w"}, values: []string{"1"}, tasks: 7, requires: []string{"go", "sql", "zig"}},
+	{workstreams: []string{"w"}, values: []string{"1"}, tasks: 7, requires: []string{"go", "go2", "sql"}},
 	{workstreams: []string{"w"}, values: []string{"1", "2"}, tasks: 4, dependent: true},
 	{workstreams: []string{"w"}, values: []string{"1", "2"}, tasks: 3, facts: 4},
-	{workstreams: []string{"w", "w", "v"}, values: []string{"1", "1", "2"}, tasks: 6, facts: 2, dependent: true, requires: []string{"go", "sql"}, writes: []string{"q", "r", "s"}},
+	{workstreams: []string{"w", "w", "v"}, values: []string{"1", "1", "2"}, tasks: 6, facts: 2, dependent: true, requires: []string{"go2", "sql"}, writes: []string{"q", "r", "r2"}},
 }
 
 func (g *generator) backlogTask(b *backlogShape) Command {

@@ -13,7 +13,7 @@ import (
 var clientOperations = []operation{
 	{action: &Submit{}, needs: protocol.HasClient, role: "client", calls: 6, moves: []move{
 		{strict: (*generator).stallUnderClient, weights: weights{leases: 2, authority: 2, agents: 4}},
-		{strict: (*generator).addTaskUnderFinish, weights: weights{agents: 4}},
+		{strict: (*generator).disturbFinish, weights: weights{agents: 7}},
 		{strict: (*generator).cutFinishShort, weights: weights{agents: 10}},
 		{strict: (*generator).abandonTask, weights: weights{agents: 3}},
 		{strict: (*generator).useClient, weights: weights{inputs: 1, agents: 16}},
@@ -84,20 +84,25 @@ func (g *generator) waitingClient(transactions int) string {
 	return actor
 }
 
-// stallUnderClient has another worker lease the job for which a client waits, and die before or
-// after executing it. The job then ends with one of the unknown outcomes, of which expiry needs no step.
+// stallUnderClient drops the job for which a client waits.
 func (g *generator) stallUnderClient() {
 	if actor := g.waitingClient(2); actor != "" {
-		crash := scenarios.Fault{Kind: scenarios.CrashAfter, At: 1 + g.IntN(2)}
-		g.w.Apply(scenarios.Step{Actor: "staller", Action: &Work{Poll: Poll{Worker: "staller"}}, Fault: crash})
-		switch job := find(g, g.w.State().Jobs, func(job *protocol.Job) bool { return isLeased(job) && job.Owner == "staller" }); {
-		case job == nil, g.oneIn(4):
-		case g.oneIn(3):
-			g.setUp("setup", &RaiseTransport{})
-		default:
-			g.setUp("staller", &Result{Lease: Lease{Job: job.ID}, Code: pick(g, string(protocol.CodeTimeout), g.longName("C", protocol.MaxNameBytes))})
-		}
+		g.dropJob()
 		g.schedule.Resume(actor)
+	}
+}
+
+// dropJob has a worker lease a job, and die before or after executing it. The
+// job then ends with one of the unknown outcomes, of which expiry needs no step.
+func (g *generator) dropJob() {
+	crash := scenarios.Fault{Kind: scenarios.CrashAfter, At: 1 + g.IntN(2)}
+	g.w.Apply(scenarios.Step{Actor: "staller", Action: &Work{Poll: Poll{Worker: "staller"}}, Fault: crash})
+	switch job := find(g, g.w.State().Jobs, func(job *protocol.Job) bool { return isLeased(job) && job.Owner == "staller" }); {
+	case job == nil, g.oneIn(4):
+	case g.oneIn(3):
+		g.setUp("setup", &RaiseTransport{})
+	default:
+		g.setUp("staller", &Result{Lease: Lease{Job: job.ID}, Code: pick(g, string(protocol.CodeTimeout), g.longName("C", protocol.MaxNameBytes))})
 	}
 }
 
@@ -117,7 +122,7 @@ func (g *generator) addTask() {
 	if g.oneIn(g.careless) {
 		g.setUp("producer", &Run{g.command(protocol.CmdEnsureTask)})
 	} else {
-		g.setUpBrain("ensure-task t%d --workstream w --success x --value %d", len(g.w.State().Tasks)+1, 1+g.IntN(2))
+		g.setUpBrain("ensure-task t%d --workstream w --success <x> --value %d", len(g.w.State().Tasks)+1, 1+g.IntN(2))
 	}
 }
 

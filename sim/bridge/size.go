@@ -56,14 +56,18 @@ func (g *generator) tryLimits() {
 	job := func() Job { return Job{ID: g.longName("j", protocol.MaxJobIDBytes), Command: plainestCommand} }
 	named := func(command protocol.Command, at int) action {
 		args := g.command(command)
-		args[at] = name
+		args[min(at, len(args)-1)] = name
 		return &Run{args}
+	}
+	mutator := func() protocol.Command {
+		return protocol.CmdClaim + protocol.Command(g.IntN(int(protocol.LastCommand-protocol.CmdClaim)))
 	}
 	for _, a := range []action{
 		&Poll{Worker: name}, &Poll{Worker: "w1", Instance: name},
 		&Beat{Instance: name}, &Beat{Instance: "i7", Agent: name}, &Beat{Instance: "i8", Metadata: metadata},
 		&SQLBeat{Beat: pick(g, Beat{Instance: name}, Beat{Instance: "i7", Agent: name})}, &SQLBeat{Beat: Beat{Instance: "i9", Metadata: metadata}},
 		named(protocol.CmdRegisterAgent, pick(g, 1, 3)), named(protocol.CmdEnsureTask, pick(g, 1, 3)), // Its ID or its workstream.
+		toHostBridge, named(mutator(), 1), named(mutator(), 1), named(mutator(), 1+g.IntN(8)),
 		pick[action](g, &Enqueue{job()}, &Insert{Job: job()}),
 		&Enqueue{Job{ID: "largest", Command: plainestCommand, Pad: protocol.MaxPayloadBytes + g.IntN(2)}},
 	} {

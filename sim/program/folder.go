@@ -27,6 +27,7 @@ const (
 var texts = map[string]string{
 	"/brain/JOIN_PROTOCOL.md":          "# Join\n",
 	"/brain/artifacts/a b/é%41.md":     "\ufeff <a>&\t\x1b[2J\r\n\x00 100%d\u2028 ",
+	innerLink:                          "# Join\n",
 	"/brain/artifacts/empty":           "",
 	"/brain/artifacts/..dots":          "dots\n\n",
 	"/brain/artifacts/largest":         strings.Repeat("é", protocol.MaxTextBytes/2),

@@ -38,6 +38,7 @@ func generate(r *run, seed uint64) {
 	g.do("scrape", "")
 	g.do("limit", limits[seed%uint64(len(limits))])
 	g.do("limit", pick(g, limits[:2]...), "over=yes")
+	g.do("oversize", "")
 	g.do("stop", "", "how=kill")
 }
 

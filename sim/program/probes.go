@@ -1,6 +1,7 @@
 package program
 
 import (
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -130,4 +131,23 @@ func (r *run) limit(a *action) {
 		header := http.Header{"Authorization": {"Bearer " + workerToken}, "Expect": {"100-continue"}}
 		r.expectStatus(r.sendWith("POST /result", header, padded(bodies["POST /result"], bodyBytes+1)), http.StatusConflict)
 	}
+}
+
+// oversize stores a job and a receipt that are past the limits, as a bridge that had none could, and reads them back.
+func (r *run) oversize(*action) {
+	const id = "oversize"
+	require(r.server != nil && protocol.Find(r.now.Jobs, id) == nil)
+	long, freed := strings.Repeat("z", protocol.MaxNameBytes+1), make([]string, protocol.ReceiptListLimit+1)
+	for i := range freed {
+		freed[i] = fmt.Sprint(1000 + i)
+	}
+	check(r.database.conn.Exec(`INSERT INTO brain_bridge_jobs (id, priority, op, payload_json, state, lease_owner, created_at, updated_at)
+		VALUES (?, 0, 'brain', '{}', 'COMPLETE', ?, datetime('now'), datetime('now'))`, id, long))
+	check(r.database.conn.Exec(`INSERT INTO bridge_receipts (job_id, code, message, result) VALUES (?, '', '', ?)`, id,
+		encode(fields{"freed": freed, "blocked": []string{"b", long}})))
+	r.database.version = nil // A connection's own writes leave its data version as it is.
+	r.settle()
+	got := r.send("GET /jobs/"+id, r.server.token, "")
+	r.judge(commandline.Report{Body: got.body, Want: fields{"lease_owner": nil, "cut": true,
+		"receipt": fields{"result": fields{"freed": freed[:protocol.ReceiptListLimit], "blocked": []string{"b"}, "cut": true}}}})
 }

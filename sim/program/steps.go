@@ -60,6 +60,7 @@ var kinds = []*kind{
 	{"knock", "a route", "token", "", (*run).knock},
 	{"malformed", "a route", "flaw", "", (*run).malformed},
 	{"limit", "a limit", "over=yes", "", (*run).limit},
+	{"oversize", "", "", "", (*run).oversize},
 	{"scrape", "", "", "", (*run).scrape},
 }
 

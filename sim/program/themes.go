@@ -109,7 +109,7 @@ func (g *generator) hostWorker() {
 	g.do("worker", "", "token="+pick(g, "wrong", "none"))
 	g.do("worker", "")
 	paths := append(slices.Sorted(maps.Keys(texts)), escapingLink, "/brain/artifacts/a b", "/brain/artifacts/missing", "/brain/artifacts/../private.md")
-	for _, path := range deal(g.round, 7, paths) {
+	for _, path := range deal(g.round, 8, paths) {
 		g.do("read", path)
 	}
 	g.submit(1)

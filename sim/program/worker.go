@@ -17,7 +17,8 @@ func (r *run) work(a *action) {
 		r.write(name, text)
 	}
 	r.write("outside.txt", "not served")
-	r.remove(escapingLink)
+	r.remove(escapingLink, innerLink)
+	check(os.Symlink("../JOIN_PROTOCOL.md", r.path(innerLink)))
 	check(os.Symlink("../../outside.txt", r.path(escapingLink)))
 	id := fmt.Sprint("host é ", len(r.Steps))
 	token := map[string]string{"": workerToken, "wrong": r.server.token}[a.option("token")]
@@ -47,4 +48,4 @@ func (r *run) work(a *action) {
 	}
 }
 
-const escapingLink = "/brain/artifacts/link"
+const escapingLink, innerLink = "/brain/artifacts/link", "/brain/artifacts/inner"

@@ -25,7 +25,8 @@ type Session struct {
 	Claims  bool             // Whether the reply should name the task that the agent is left with.
 
 	process           *Process
-	restores, rewinds int // As the session began.
+	restores, rewinds int    // As the session began.
+	savedCommit       string // The job that the agent last saved as its commit.
 }
 
 func (p *Process) newSession(judged properties.Session) *Session {
@@ -80,12 +81,12 @@ func (p *Process) RunClient(call func(context.Context, *Session) error) (reply p
 	if budget := p.World.Limits.VerifyBudget; p.agent != nil {
 		s.Agent = p.client.Resume(p.agent.Session)
 		s.Agent.AlwaysVerify, s.Agent.VerifyBudget = budget == 0, int64(budget)
-		s.SamplesVerification = budget > 0
+		s.VerifyBudget = int64(budget)
 		if task := p.agent.Task; task != nil {
 			s.Task, s.LeaseGeneration = task.ID, task.LeaseGeneration
 		}
 		s.Agent.Save = func(saved client.Session) error {
-			if !p.Dead() {
+			if s.savedCommit = saved.Commit; !p.Dead() {
 				p.agent = p.client.Resume(saved)
 			}
 			return nil
@@ -96,7 +97,7 @@ func (p *Process) RunClient(call func(context.Context, *Session) error) (reply p
 		p.agent = cmp.Or(s.Agent, p.agent)
 	}
 	if s.Claims && p.agent != nil && p.agent.Task != nil {
-		p.holds = p.agent.Task.ID
+		p.holds, s.Holds = p.agent.Task.ID, p.agent.Task.ID
 	}
 	reply.Outcome = protocol.OK
 	if s.Receipt.JobID != "" {
@@ -137,8 +138,10 @@ func NoteReported(s *properties.Session, receipt protocol.Receipt, err error) {
 		s.Refused, s.DeniesCommit = refused.JobID, receipt.JobID == ""
 	} else if pending, ok := errors.AsType[*client.PendingError](err); ok {
 		s.Pending = pending.JobID
+	} else if unknown, ok := errors.AsType[*client.UnknownError](err); ok {
+		s.Unknown = unknown.JobID
 	} else {
-		s.DeniesSubmission = err != nil && !errors.As(err, new(*client.UnknownError))
+		s.DeniesSubmission = err != nil
 	}
 }
 

@@ -2,6 +2,7 @@ package world
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"bridgecheck/model/protocol"
@@ -55,6 +56,9 @@ func (s *Session) Health(context.Context) (protocol.Health, error) {
 
 // Submit is an insert and a read, as in the server. Losing the second is losing the body of a reply whose status has arrived.
 func (s *Session) Submit(ctx context.Context, op protocol.Enqueue, wait time.Duration) (job protocol.JobView, err error) {
+	if s.Kind == properties.Finishing && op.ID != s.savedCommit && strings.HasPrefix(op.Payload, `{"args":["commit"`) {
+		s.Unsaved = op.ID
+	}
 	if _, err := s.send(&op); err != nil {
 		return job, err
 	}

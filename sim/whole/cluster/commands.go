@@ -77,7 +77,7 @@ func (s *simulation) agentCommand(name string, a *whole.Agent) {
 	s.command(name, properties.SessionKind(a.Command), a.Waiting, func(ctx context.Context, c *command) error {
 		agent, err := c.runAgent(ctx, a)
 		if agent != nil && !c.Crashed() {
-			s.holding[name] = taskOf(agent)
+			s.holding[name], c.session.Holds = taskOf(agent), taskOf(agent)
 			s.history.CommandEnded(name, taskOf(agent), a.Command == whole.Leave && err == nil)
 		}
 		return err

@@ -22,6 +22,7 @@ type link struct {
 	*process
 	server string
 	http   *client.HTTP
+	status int
 	calls  []properties.Call // Those of a command. A worker's are judged as the store ran them.
 }
 
@@ -31,7 +32,23 @@ func (p *process) link(via, token string) *link {
 	l := &link{process: p, server: cmp.Or(via, defaultServer), http: client.NewHTTP("http://bridge", token)}
 	web := l.http.RoundTripper.(*http.Transport)
 	web.Proxy, web.DialContext = nil, func(context.Context, string, string) (net.Conn, error) { return p.s.network.Dial(p.Process, l.server) }
+	l.http.RoundTripper = noting{web, &l.status}
 	return l
+}
+
+// noting keeps the status of the latest response, whatever the client makes of it.
+type noting struct {
+	http.RoundTripper
+	status *int
+}
+
+func (n noting) RoundTrip(request *http.Request) (*http.Response, error) {
+	*n.status = 0
+	response, err := n.RoundTripper.RoundTrip(request)
+	if err == nil {
+		*n.status = response.StatusCode
+	}
+	return response, err
 }
 
 // call sends a request that stands for one operation or more. Before it returns, send sets the reply to each, unless that is lost.
@@ -152,15 +169,19 @@ func (l *link) Fabric(ctx context.Context) (fabric protocol.Fabric, err error) {
 
 // Submit is an insert and a read in one request.
 func (l *link) Submit(ctx context.Context, op protocol.Enqueue, wait time.Duration) (job protocol.JobView, err error) {
-	err = l.call(ctx, func(r []*protocol.Reply) (err error) {
-		if job, err = l.http.Submit(ctx, op, wait); job.ID == "" {
+	var told error
+	err = l.call(ctx, func(r []*protocol.Reply) error {
+		if job, told = l.http.Submit(ctx, op, wait); job.ID == "" {
 			r[1] = nil
 		} else {
 			*r[1] = lockstep.JobReply(job)
 		}
-		return err
+		if l.status == http.StatusCreated { // That acknowledges the insert, even if the body is then lost.
+			return nil
+		}
+		return told
 	}, &op, &protocol.ReadJob{ID: op.ID})
-	return job, err
+	return job, cmp.Or(err, told)
 }
 
 func (l *link) Job(ctx context.Context, id string, wait time.Duration) (job protocol.JobView, err error) {

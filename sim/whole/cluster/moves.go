@@ -27,6 +27,7 @@ var moves = []move{
 	{4, (*generator).stopWithWork},
 	{1, (*generator).waitInVain},
 	{2, (*generator).outlastKeepAlive},
+	{2, (*generator).workBesideVerification},
 	{3, (*generator).interruptFinish},
 }
 
@@ -271,6 +272,22 @@ func (g *generator) outlastKeepAlive() {
 	}
 	g.enqueue(g.via(), g.args())
 	g.jump(pick(g, 2, 16, 31, 31))
+	g.resume(name)
+}
+
+// workBesideVerification holds up one goroutine of an executor that has a verification and further jobs, while others ask for work.
+func (g *generator) workBesideVerification() {
+	if len(g.workers) > 0 && g.oneIn(2) {
+		g.do("w3", &whole.Work{IntervalMs: 100})
+	}
+	name := g.executor()
+	g.do(g.client(), &whole.Enqueue{Job: whole.Job{ID: g.newJob(nil).ID, Priority: 3, Args: g.verification()}})
+	for range 2 + g.IntN(2) {
+		g.enqueue(g.via(), g.args())
+	}
+	g.do("time", &whole.Pass{Ms: 2500, UntilLease: true})
+	g.stall(name, true, 12)
+	g.jump(3)
 	g.resume(name)
 }
 
