@@ -60,6 +60,10 @@ func behindCommit(c *Checker, job, commit *protocol.Job) bool {
 	return earlier && c.commandOf(commit).name == protocol.CmdCommit && c.commandOf(job).isAdmission()
 }
 
+func behindEither(c *Checker, job, first *protocol.Job) bool {
+	return behindCommit(c, job, first) || behindRegistration(c, job, first)
+}
+
 func behindRegistration(c *Checker, job, registration *protocol.Job) bool {
 	if registration.CreatedAt != job.CreatedAt {
 		return false
@@ -175,14 +179,14 @@ func (c *Checker) blocker(job *protocol.Job, waits hold) *protocol.Job {
 }
 
 func (c *Checker) held(job *protocol.Job) bool {
-	return c.blocker(job, behindCommit) != nil || c.blocker(job, behindRegistration) != nil
+	return c.blocker(job, behindEither) != nil
 }
 
 // perhapsHeld reports whether a job that was open at any moment of the poll could hold this one.
 func (c *Checker) perhapsHeld(job *protocol.Job) bool {
 	for i := range c.After.Jobs {
 		first := &c.After.Jobs[i]
-		if (i >= len(c.operation.jobsAtStart) || !terminal(c.operation.jobsAtStart[i].State)) && (behindCommit(c, job, first) || behindRegistration(c, job, first)) {
+		if (i >= len(c.operation.jobsAtStart) || !terminal(c.operation.jobsAtStart[i].State)) && behindEither(c, job, first) {
 			return true
 		}
 	}
@@ -195,7 +199,7 @@ func (c *Checker) holdsUp(job *protocol.Job, test func(held *protocol.Job) bool)
 	for i := range c.After.Jobs {
 		held := &c.After.Jobs[i]
 		if (i >= len(c.operation.jobsAtStart) || c.operation.jobsAtStart[i].State == protocol.Ready) &&
-			(behindCommit(c, held, job) || behindRegistration(c, held, job)) && (test(held) || c.holdsUp(held, test)) {
+			behindEither(c, held, job) && (test(held) || c.holdsUp(held, test)) {
 			return true
 		}
 	}

@@ -22,6 +22,15 @@ const Rows = `SELECT args ->> 'Key',
 	CASE state WHEN 'running' THEN 'held' WHEN 'completed' THEN 'done' WHEN 'discarded' THEN 'dead' WHEN 'cancelled' THEN 'dead' ELSE 'ready' END
 	FROM river_job`
 
+// WaivedWithNoTimeout follows from River's documentation, by which a job with no timeout is never rescued.
+var WaivedWithNoTimeout = map[string]string{
+	"drains":       "a job with no timeout is never rescued, even after a crash",
+	"stale-holder": "no worker ever loses a job, so this cannot be exercised",
+}
+
+// DrainWithNoTimeout is short, since a job that a crash has left running never ends.
+const DrainWithNoTimeout = 2 * Lease
+
 var silent = slog.New(slog.DiscardHandler)
 
 // Setup runs River's migrations.

@@ -19,7 +19,7 @@ import (
 // all of a side's processes, so that none gains from a second core or loses to a neighbour.
 
 // A round is about as long as a check is by default.
-const seedsPerRound = 8000
+const seedsPerRound = 1500
 
 // check runs the real command, start-up and reports included, and returns its steps.
 func (m *match) check(p program, seeds, jobs int) (float64, usage, error) {

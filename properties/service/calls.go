@@ -61,7 +61,7 @@ func ended(job *protocol.Job) bool {
 func (h *History) Answered(call *Call, reply *protocol.Reply, now time.Time) {
 	h.end(call, reply)
 	h.noteFate(call, reply)
-	if h.mustAnswer(call) {
+	if h.mustAnswer(call, now) {
 		h.exercised(CalmCalls)
 	}
 	if call.jobEnded.After(call.began) && !h.delayedAt.After(call.jobEnded) {
@@ -90,9 +90,9 @@ func sameAnswer(a, b *protocol.Reply) bool {
 }
 
 // Unanswered says that the call has ended in an error.
-func (h *History) Unanswered(call *Call, cause error) {
+func (h *History) Unanswered(call *Call, cause error, now time.Time) {
 	h.end(call, nil)
-	if h.mustAnswer(call) {
+	if h.mustAnswer(call, now) {
 		h.exercised(CalmCalls)
 		h.fail(CalmCalls, "the %s of %s failed, though all was calm: %v", call.Op.Verb(), call.Caller, cause)
 	}
@@ -114,8 +114,9 @@ func (h *History) end(call *Call, reply *protocol.Reply) {
 // inFlight is longer than a request takes to reach a server, or the end of a connection to reach its client.
 const inFlight = 100 * time.Millisecond
 
-func (h *History) mustAnswer(call *Call) bool {
+// A tight server may turn a request away as it arrives, but not once it has taken it on.
+func (h *History) mustAnswer(call *Call, now time.Time) bool {
 	s := call.Server
-	return s != nil && !s.Tight && !s.started.IsZero() && s.started.Before(call.began) && call.began.Sub(h.delayedAt) > inFlight &&
+	return s != nil && (!s.Tight || now.Sub(call.began) > inFlight) && !s.started.IsZero() && s.started.Before(call.began) && call.began.Sub(h.delayedAt) > inFlight &&
 		(s.stopping.IsZero() && !s.gone || s.stopping.Sub(call.began) > inFlight)
 }

@@ -100,7 +100,7 @@ var cases = []struct {
 		if !wrong {
 			s.Failed(s.now)
 		}
-		s.Unanswered(call, errors.New("reset"))
+		s.Unanswered(call, errors.New("reset"), s.now)
 	}},
 	{WaitersWake, "a waiter that sleeps on", func(s *story, wrong bool) {
 		call, reply := s.send(&protocol.ReadJob{ID: "j"}), answer(protocol.OK)

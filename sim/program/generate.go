@@ -2,6 +2,7 @@ package program
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -49,7 +50,7 @@ func (g *generator) do(verb, operand string, rest ...string) {
 		rest, a.words = rest[:at:at], rest[at+1:]
 	}
 	if strings.HasPrefix(a.kind.options, anyCommand) {
-		rest = append(rest, g.maybe("text=yes"), g.maybe("via="+pick(g, "flag", "env", "link", "url")))
+		rest = append([]string{g.maybe("text=yes"), g.maybe("via=" + pick(g, "flag", "env", "link", "url"))}, rest...)
 		if !g.exists(databaseFile) { // A link to nothing is refused.
 			rest = slices.DeleteFunc(rest, func(option string) bool { return option == "via=link" })
 		}
@@ -135,7 +136,10 @@ func (g *generator) probe() {
 	for _, cell := range deal(g.seed, 10, g.cells(inChain)) {
 		g.do("tamper", cell[0], "column="+cell[1], g.row(), pick(g, "", "", "", "how=blob"))
 	}
-	g.do("tamper", pick(g, g.cells(inChain)...)[0], "how=delete", g.row())
+	for _, table := range deal(g.seed, 2, slices.DeleteFunc(slices.Sorted(maps.Keys(g.database.columns)), func(table string) bool { return !inChain(table) })) {
+		g.do("tamper", table, "how=delete", g.row())
+		g.do("tamper", table, "how=add", g.row())
+	}
 	g.do("tamper-graph", "", "how="+deal(g.seed, 1, []string{"", "invalid", "cycle", "self", "unreadable"})[0])
 	g.do("scrape", "")
 }

@@ -137,8 +137,12 @@ func (r *run) restore(a *action) {
 	case "gone", "garbage":
 		r.put(databaseFile, mishap)
 		r.before, earlier = snapshot{}, false
-	case "ahead": // As after a restore by a clock that was fast.
+	case "ahead", "diverged": // As after a restore by a clock that was fast, and perhaps of an older copy.
 		r.edit(databaseFile, "UPDATE bridge_counters SET transport_generation = transport_generation + 1e10")
+		if mishap == "diverged" {
+			r.edit(databaseFile, "UPDATE brain_events SET hash = 'another'")
+			earlier = false
+		}
 		r.before = r.readFile(databaseFile)
 	case "open":
 		r.database = must(connect(r.path(databaseFile), "mode=rw"))

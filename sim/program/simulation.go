@@ -51,7 +51,7 @@ func (s *simulation) Generate(seed uint64, mode engine.Mode) engine.Outcome {
 }
 
 // probes are the steps that leave nothing on which a later one is likely to depend.
-var probes = []string{"knock", "malformed", "scrape", "tamper", "tamper-graph", "tamper-copy", "job", "health", "fabric", "read", "misuse", "misconfigure", "open"}
+var probes = []string{"knock", "malformed", "scrape", "tamper", "tamper-graph", "tamper-copy", "job", "health", "fabric", "read", "misuse", "misconfigure", "open", "open-together"}
 
 func (s *simulation) Play(steps []scenarios.Step, mode engine.Mode) engine.Outcome {
 	return s.repeatIfSlow(mode, func(r *run) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"bridgecheck/impl/store"
 	"bridgecheck/properties/commandline"
@@ -88,6 +89,22 @@ func (r *run) openOther(a *action) {
 	}
 	call.env = []string{"BRIDGE_DB=" + name}
 	r.refuses(a, call, want)
+}
+
+// openTogether has two commands find a store of an older schema while its write lock is held, so that both set out to migrate it.
+func (r *run) openTogether(a *action) {
+	const name = "older.db"
+	r.put(name, "released")
+	holder := must(connect(r.path(name), "mode=rw"))
+	defer holder.close()
+	check(holder.conn.Exec("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE"))
+	call := invocation{args: []string{"raise-transport"}, env: []string{"BRIDGE_DB=" + name}, own: []string{name + "*"}}
+	both := []*process{r.launch(a, call), r.launch(a, call)}
+	time.Sleep(50 * time.Millisecond) // If that is too short, they only fail to meet.
+	check(holder.conn.Exec("ROLLBACK"))
+	for _, p := range both {
+		r.expect(r.wait(p), commandline.OK, nil)
+	}
 }
 
 // settings asks a new store how it commits. Only a connection can tell, so this runs the store that the harness links.

@@ -29,6 +29,7 @@ var kinds = []*kind{
 	{"touch", "", "", "", (*run).touch},
 	{"misconfigure", "a mistake", anyCommand, "", (*run).misconfigure},
 	{"open", "a kind of file", "with=serve|restore", "", (*run).openOther},
+	{"open-together", "", "", "", (*run).openTogether},
 	{"place", "a file", "as", "", (*run).place},
 	{"settings", "", "", "", (*run).settings},
 
@@ -49,8 +50,8 @@ var kinds = []*kind{
 	{"raise-transport", "", anyCommand, "", (*run).raiseTransport},
 	{"replica-make", "a file", anyCommand + "replace=yes", "", (*run).makeReplica},
 	{"replica-verify", "a file", anyCommand, "", (*run).verifyReplica},
-	{"replica-restore", "a file", anyCommand + "database=gone|garbage|open|ahead", "", (*run).restore},
-	{"tamper", "a table", "column row how=blob|delete", "", (*run).tamper},
+	{"replica-restore", "a file", anyCommand + "database=gone|garbage|open|ahead|diverged", "", (*run).restore},
+	{"tamper", "a table", "column row how=blob|delete|add", "", (*run).tamper},
 	{"tamper-graph", "", "how=invalid|cycle|self|unreadable", "", (*run).tamperGraph},
 	{"tamper-copy", "a file", "table column row how=blob|delete then=restore|replace", "", (*run).tamperCopy},
 

@@ -2,6 +2,7 @@ package program
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -35,13 +36,17 @@ func change(a *action, table string, rows []commandline.Row) string {
 	require(len(rows) > 0 && a.number("row", 0) >= 0)
 	at := int(a.number("row", 0)) % len(rows)
 	value, exists := rows[at][column]
-	require((exists || how == "delete") && promised(table, column, how, rows[at]))
+	require((exists || how == "delete" || how == "add") && promised(table, column, how, rows[at]))
 	where := fmt.Sprintf(" WHERE rowid = (SELECT rowid FROM %s ORDER BY rowid LIMIT 1 OFFSET %d)", table, at)
 	_, isText := value.(string)
 	changed := "coalesce(" + column + ", 0) + (1 << 40)" // Past any counter, and any other row's key.
 	switch {
 	case how == "delete":
 		return "DELETE FROM " + table + where
+	case how == "add": // A copy of the row, under new keys.
+		columns := slices.Sorted(maps.Keys(rows[at]))
+		values := strings.NewReplacer(" id,", " id || 'x',", " seq,", " seq + 1e6,", " generation,", " generation + 1e6,").Replace(" " + strings.Join(columns, ", ") + ",")
+		return fmt.Sprintf("INSERT INTO %[1]s (%[2]s) SELECT%[3]s FROM %[1]s%[4]s", table, strings.Join(columns, ", "), strings.TrimSuffix(values, ","), where)
 	case how == "blob":
 		require(isText)
 		changed = "CAST(" + column + " AS BLOB)"

@@ -74,8 +74,10 @@ func (g *generator) replicas() {
 	g.do("stop", "", g.maybe("how=kill"))
 	g.do("place", g.spelled("x.db"), "as="+deal(g.round, 1, fileKinds[1:])[0])
 	g.do("replica-restore", g.spelled("x.db"))
-	g.do("replica-restore", g.spelled("b.db"), "database=open")
-	g.do("replica-restore", g.spelled("b.db"), "database="+deal(g.round, 1, []string{"", "gone", "ahead", "garbage"})[0])
+	for _, via := range []string{"", "via=link"} {
+		g.do("replica-restore", g.spelled("b.db"), "database=open", via)
+	}
+	g.do("replica-restore", g.spelled("b.db"), "database="+deal(g.round, 1, []string{"diverged", "gone", "ahead", "garbage"})[0])
 	g.do("serve", "")
 	g.showJobs()
 	g.do("replica-make", g.spelled("c.db"), "replace=yes")
@@ -128,6 +130,7 @@ func (g *generator) mishaps() {
 	for _, try := range deal(g.round, 7, pairs(others, []string{"", "serve", "restore"})) {
 		g.do("open", try[0], "with="+try[1])
 	}
+	g.do("open-together", "")
 	g.do("replica-make", g.spelled("a.db"))
 	g.do("stop", "", "how=kill")
 	g.do("serve", "", "early=yes", "workers=no")

@@ -65,7 +65,7 @@ func (a *Serve) Limits() []Limit {
 		{"follow-batch", &a.FollowBatch, most, []int{1}},
 		{"max-aside", &a.MaxAside, most, []int{1, 2}},
 		{"requests", &a.Requests, 2048, []int{0, 0, 2}},
-		{"connections", &a.Connections, most, []int{0, 0, 3}},
+		{"connections", &a.Connections, most, []int{0, 2, 3}},
 		{"connection-ms", &a.ConnectionMs, most, []int{0, 0, 400}},
 		{"watch-ms", &a.WatchMs, 500, []int{10, 500}},
 		{"idle-poll-ms", &a.IdlePollMs, most, []int{1000, 100_000}},

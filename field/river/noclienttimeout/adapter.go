@@ -5,15 +5,8 @@ import "bridgecheck/field/riveradapter"
 
 const Lease, Rows = riveradapter.Lease, riveradapter.Rows
 
-// River documents that a job with no timeout is never rescued.
-const LeaseLastsWhileRunning = true
+const LeaseLastsWhileRunning, DrainWithin = true, riveradapter.DrainWithNoTimeout
 
-// A job that a crash has left running never ends, so there is no point in a long wait for it.
-const DrainWithin = 2 * Lease
-
-var Waives = map[string]string{
-	"drains":       "a job with no timeout is never rescued, even after a crash",
-	"stale-holder": "no worker ever loses a job, so this cannot be exercised",
-}
+var Waives = riveradapter.WaivedWithNoTimeout
 
 var Setup, Start = riveradapter.Setup, riveradapter.Options{ClientTimeout: -1}.Start

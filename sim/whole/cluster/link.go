@@ -109,7 +109,7 @@ func (l *link) failed(ctx context.Context, call *service.Call, err error) {
 	if s.count(unanswered); ctx.Err() != nil {
 		s.history.Abandoned(call)
 	} else {
-		s.history.Unanswered(call, err)
+		s.history.Unanswered(call, err, time.Now())
 	}
 	if l.isLasting() { // A worker that cannot reach its server keeps no promise.
 		s.history.Failed(time.Now())

@@ -25,7 +25,8 @@ var moves = []move{
 	{3, (*generator).crashWithLease},
 	{2, (*generator).failMidJob},
 	{4, (*generator).stopWithWork},
-	{1, (*generator).waitInVain},
+	{2, (*generator).waitInVain},
+	{2, (*generator).failUnderWaiter},
 	{2, (*generator).outlastKeepAlive},
 	{2, (*generator).workBesideVerification},
 	{3, (*generator).interruptFinish},
@@ -164,6 +165,16 @@ func (g *generator) failUnderCrowd() {
 	g.pass(50)
 }
 
+// failUnderWaiter fails a commit while a request waits for a job that an earlier transaction has stored.
+func (g *generator) failUnderWaiter() {
+	job := g.newJob(g.args())
+	g.do(g.client(), &whole.Insert{Job: job})
+	g.pass(5)
+	g.do(g.client(), &whole.Wait{Job: job.ID, Via: viaOf(g.leader())})
+	g.do(g.leader(), &whole.FailNext{Skip: rarely(g, 3, 1), DiskFull: g.oneIn(4)})
+	g.pass(100)
+}
+
 // holdLease has an executor stall at some point of a job, with more behind it, and returns its name.
 func (g *generator) holdLease(oneGoroutine bool) string {
 	name := g.executor()
@@ -255,7 +266,10 @@ func (g *generator) waitInVain() {
 	g.enqueue(g.via(), g.args())
 	g.pass(200)
 	g.do(g.client(), &whole.Wait{Job: fmt.Sprint("j", g.jobs), Via: g.via(), Seconds: rarely(g, 2, 60)})
-	g.submit()
+	g.pass(200)
+	for range 1 + g.IntN(4) { // Enough to reach a small limit on connections or requests.
+		g.submit()
+	}
 	if g.pass(200); g.oneIn(2) {
 		g.do(pick(g, g.servers...), &whole.Stop{})
 	}
