@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"math"
 	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Limits of the queue.
@@ -55,7 +57,8 @@ func (t Text) MarshalJSON() ([]byte, error) {
 	if t == "" {
 		return []byte("null"), nil
 	}
-	return json.Marshal(string(t))
+	quoted, _ := jsontext.AppendQuote(make([]byte, 0, len(t)+len(t)/4+2), t) // It replaces invalid UTF-8, as the json package does.
+	return quoted, nil
 }
 
 // Row is the eleven public columns of brain_bridge_jobs (Q1).

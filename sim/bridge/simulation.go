@@ -68,7 +68,8 @@ func (s *Simulation) Generate(seed uint64, mode engine.Mode) engine.Outcome {
 	for range g.length {
 		g.next()
 	}
-	if g.theme == inputs && g.has(protocol.HasClient) && g.oneIn(3) {
+	atLimits := g.theme == inputs && g.has(protocol.HasClient) && g.oneIn(3)
+	if atLimits {
 		g.tryLimits()
 	}
 	if !g.undrained {
@@ -76,6 +77,9 @@ func (s *Simulation) Generate(seed uint64, mode engine.Mode) engine.Outcome {
 	}
 	if len(s.State().Events) > 0 && g.oneIn(6) {
 		g.setUp("auditor", &Run{Command{pick(g, "verify-chain", "verify-chain", "verify-claim-graph", "status")}})
+	}
+	if atLimits && !g.oneIn(4) {
+		g.tryLargestPayload()
 	}
 	if s.Failure != nil && len(s.State().Receipts) > 0 && s.Offer.Has(protocol.HasBrain) {
 		s.Alternative = serial(s.State(), s.Time())

@@ -50,7 +50,7 @@ func expand(word string) string {
 	return before + strings.Repeat("é", fill/2) + strings.Repeat("e", fill%2) + after
 }
 
-// tryLimits closes a run with an input at each limit, or just past it. They come last, since every later step would pay for their size.
+// tryLimits gives each name and the like a value at its limit, or just past it.
 func (g *generator) tryLimits() {
 	name, metadata := g.longName("n", protocol.MaxNameBytes), protocol.MaxMetadataBytes+g.IntN(2)
 	job := func() Job { return Job{ID: g.longName("j", protocol.MaxJobIDBytes), Command: plainestCommand} }
@@ -69,9 +69,14 @@ func (g *generator) tryLimits() {
 		named(protocol.CmdRegisterAgent, pick(g, 1, 3)), named(protocol.CmdEnsureTask, pick(g, 1, 3)), // Its ID or its workstream.
 		toHostBridge, named(mutator(), 1), named(mutator(), 1), named(mutator(), 1+g.IntN(8)),
 		pick[action](g, &Enqueue{job()}, &Insert{Job: job()}),
-		&Enqueue{Job{ID: "largest", Command: plainestCommand, Pad: protocol.MaxPayloadBytes + g.IntN(2)}},
 	} {
 		g.setUp("sizer", a)
 		g.look()
 	}
+}
+
+// tryLargestPayload ends a run, after its drain. It costs as much as a whole run, and so would each further step.
+func (g *generator) tryLargestPayload() {
+	g.setUp("sizer", &Enqueue{Job{ID: "largest", Command: plainestCommand, Pad: protocol.MaxPayloadBytes + g.IntN(2)}})
+	g.setUp("sizer", &Poll{Worker: "sizer"})
 }

@@ -39,15 +39,15 @@ var actions = []struct {
 	make   func(*chooser)
 }{
 	{"run", 21, (*chooser).run},
-	{"poll", 27, func(c *chooser) { c.do(c.poll()) }},
+	{"poll", 16, func(c *chooser) { c.do(c.poll()) }},
 	{"enqueue", 7, func(c *chooser) { c.do(c.job()) }},
 	{"result", 9, (*chooser).result},
 	{"execute", 9, func(c *chooser) { c.do(&protocol.Execute{Fence: c.fence()}) }},
-	{"insert", 10, (*chooser).insert},
+	{"insert", 7, (*chooser).insert},
 	{"jump", 6, func(c *chooser) { c.now += pick[protocol.Time](c, 1, 180, 179, 60, 59, 300, 1800, 121, -1, -200) }},
-	{"read", 4, func(c *chooser) { c.do(&protocol.ReadJob{ID: known(c, c.state.Jobs)}) }},
+	{"read", 9, func(c *chooser) { c.do(&protocol.ReadJob{ID: known(c, c.state.Jobs)}) }},
 	{"beat", 5, (*chooser).beat},
-	{"look", 5, func(c *chooser) { c.do(pick[protocol.Op](c, &protocol.ReadHealth{}, &protocol.ReadFabric{})) }},
+	{"look", 16, func(c *chooser) { c.do(pick[protocol.Op](c, &protocol.ReadHealth{}, &protocol.ReadFabric{})) }},
 	{"edit", 2, (*chooser).edit},
 	{"operate", 3, (*chooser).operate},
 }
