@@ -90,6 +90,11 @@ var joinOrder = Invariant{ID: "join-order", Rules: rules("C1"), Needs: protocol.
 		} else if first := s.Calls[0].Reply; len(moves) > 1 && (first == nil || first.Health.ExecutorState != protocol.Healthy) {
 			c.fail("joining went on without a healthy executor")
 		}
+		if slices.ContainsFunc(s.Calls, func(call Call) bool {
+			return call.Op.Verb() == "beat" && call.Reply != nil && call.Reply.Outcome == protocol.Refused
+		}) {
+			c.fail("joining started its heartbeat under an instance ID that was used")
+		}
 		for i, job := range s.jobs {
 			if job.name == protocol.CmdRegisterAgent && job.flag("--type") != "CHAT" {
 				c.fail("joining registered an agent of type %q", job.flag("--type"))

@@ -9,14 +9,11 @@ import (
 
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
-	"bridgecheck/properties/commandline"
-	"bridgecheck/properties/laws"
-	"bridgecheck/properties/service"
 )
 
 var update = flag.Bool("update", false, "rewrite the tables of docs/reference/invariants.md")
 
-func TestPageListsEveryInvariantAndLaw(t *testing.T) {
+func TestPageListsEveryFormOfEachInvariant(t *testing.T) {
 	const path, start, end = "../docs/reference/invariants.md", "<!-- tables -->\n", "<!-- end of tables -->\n"
 	var tables strings.Builder
 	heading := func(title string) {
@@ -44,18 +41,6 @@ func TestPageListsEveryInvariantAndLaw(t *testing.T) {
 	heading("The snapshot forms")
 	for _, invariant := range properties.All(properties.Snapshot) {
 		row(invariant.ID, invariant.Rules, invariant.Promise)
-	}
-	heading("The invariants of the whole bridge")
-	for _, invariant := range service.Invariants {
-		row(invariant.ID, invariant.Rules, invariant.Promise)
-	}
-	heading("The invariants of the program")
-	for _, invariant := range commandline.Invariants {
-		row(invariant.ID, invariant.Rules, invariant.Promise)
-	}
-	heading("The laws")
-	for _, law := range laws.All {
-		row(law.ID, law.Rules, law.Promise)
 	}
 
 	page, err := os.ReadFile(path)

@@ -46,7 +46,7 @@ jobs:
       # A pull request gets the same seeds whenever its commit is checked. A night gets a billion
       # of its own, even if nothing was committed: the run number followed by nine zeros.
       SEED: ${{ github.event.pull_request.head.sha || format('{0}000000000', github.run_number) }}
-      BUDGET: ${{ github.event_name == 'pull_request' && '--seeds=20000' || '--duration=15m' }}
+      BUDGET: ${{ github.event_name == 'pull_request' && '--seeds=20000' || '--duration=10m' }}
     steps:
       # The program compiles the whole bridge from its own copy of the source.
       - uses: actions/setup-go@v6

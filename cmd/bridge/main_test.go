@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -78,8 +79,10 @@ func TestTheTokenFileIsOnlyForThisMachine(t *testing.T) {
 	if local, err := (address{"http://127.0.0.1:7340"}).transport(g); err != nil || local.Token != "secret" {
 		t.Errorf("for loopback: %v, %v", local, err)
 	}
-	if _, err := (address{"https://bridge.invalid"}).transport(g); err == nil {
-		t.Error("the token would go to another machine")
+	for _, url := range []string{"https://bridge.invalid", "http://192.168.0.2", "http://localhost.invalid"} { // None is contacted.
+		if _, err := (address{url}).transport(g); err == nil {
+			t.Errorf("the token would go to %s", url)
+		}
 	}
 }
 
@@ -93,6 +96,23 @@ func TestReadingAJobWithoutWaitOutlastsASlowServer(t *testing.T) {
 	defer slow.Close()
 	g := &globals{ctx: t.Context(), stdout: io.Discard, stderr: io.Discard}
 	if err := (jobCmd{address: address{slow.URL}, ID: "a"}).Run(g); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAWaitOutlastsOneRequest(t *testing.T) {
+	t.Setenv("BRIDGE_TOKEN", "secret")
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		reply := `{"id":"a","state":"COMPLETE","receipt":{"job_id":"a"}}`
+		if requests.Add(1) == 1 { // As after the longest wait that a server grants.
+			reply = `{"id":"a","state":"READY"}`
+		}
+		_, _ = io.WriteString(w, reply)
+	}))
+	defer server.Close()
+	g := &globals{ctx: t.Context(), stdout: io.Discard, stderr: io.Discard}
+	if err := (jobCmd{address: address{server.URL}, ID: "a", Wait: 600}).Run(g); err != nil {
 		t.Error(err)
 	}
 }

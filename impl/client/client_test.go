@@ -56,6 +56,7 @@ func TestSubmitUnderFaults(t *testing.T) {
 	}{
 		"lost insert reply":  {func(w *world) { w.lostReplies = 2 }, 3, 1, nil},
 		"never acknowledged": {func(w *world) { w.lostReplies = 99 }, 12, 1, new(*client.UnknownError)},
+		"lost, then denied":  {func(w *world) { w.lostReplies, w.denied = 1, true }, 2, 1, new(*client.UnknownError)},
 		"ran, then expired":  {func(w *world) { w.before["ensure-task"] = func() { w.abandon(true) } }, 1, 1, nil},
 		"expired unrun":      {func(w *world) { w.before["ensure-task"] = func() { w.abandon(false) } }, 2, 2, nil},
 		"no executor":        {func(w *world) { w.stalled = true }, 1, 1, new(*client.PendingError)},

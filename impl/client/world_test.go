@@ -33,6 +33,7 @@ type world struct {
 	jobs   []protocol.Enqueue
 
 	lostReplies int               // To the next inserts.
+	denied      bool              // Whether the inserts after those are turned away.
 	before      map[string]func() // Runs once before the executor, when that command is next read.
 	stalled     bool              // No executor runs.
 	missing     bool              // Every job has vanished.
@@ -122,6 +123,8 @@ func (w *world) Submit(_ context.Context, job protocol.Enqueue, _ time.Duration)
 	if w.lostReplies > 0 {
 		w.lostReplies--
 		err = errLost
+	} else if w.denied {
+		err = client.ErrDenied
 	}
 	return protocol.JobView{}, err
 }

@@ -62,10 +62,13 @@ func TestMetricsCountEveryUnfinishedJob(t *testing.T) {
 	for i, args := range []string{`"commit"`, `"status"`, `"claim","--agent","a"`, `"register-agent","a"`, `"ensure-task"`} {
 		f.enqueue(string(rune('a'+i)), `{"args":[`+args+`],"timeout":60}`)
 	}
+	// The poll meets this claim first, and sets it behind its registration.
+	f.sql(`INSERT INTO brain_bridge_jobs (id, priority, op, payload_json, state, created_at, updated_at)
+		SELECT 'paired', 1, op, '{"args":["claim","--agent","a"],"timeout":60}', state, created_at, updated_at FROM brain_bridge_jobs WHERE id = 'd'`)
 	lease := f.lease()
 	f.enqueue("unsorted", status)
 	_, metrics := f.request("GET /metrics", clientToken, "")
-	for _, line := range []string{`bridge_jobs{state="READY"} 5`, `bridge_jobs{state="LEASED"} 1`, `bridge_polls_total{outcome="leased"} 1`, `bridge_executor_healthy 1`} {
+	for _, line := range []string{`bridge_jobs{state="READY"} 6`, `bridge_jobs{state="LEASED"} 1`, `bridge_polls_total{outcome="leased"} 1`, `bridge_executor_healthy 1`} {
 		if !strings.Contains(metrics, "\n"+line+"\n") {
 			t.Errorf("no line %s", line)
 		}

@@ -149,8 +149,12 @@ func (g *generator) useClient() {
 			g.poll() // Or else there may be no healthy executor.
 		}
 		g.do(actor, &Join{Agent: actor})
+	case g.oneIn(8):
+		if g.do(actor, &Leave{}); g.oneIn(2) {
+			g.do(actor, &Join{Agent: actor})
+		}
 	case agent.Task != nil:
-		g.do(actor, pick[action](g, &Finish{}, &Finish{}, &Finish{}, &Finish{}, &Renew{}, &Leave{}))
+		g.do(actor, pick[action](g, &Finish{}, &Finish{}, &Finish{}, &Renew{}))
 	default:
 		g.addTask()
 		g.do(actor, &Renew{}) // With no task in hand, it claims one.

@@ -31,8 +31,10 @@ func (r *run) displace(a *action) {
 		check(os.Rename(r.path(databaseFile), r.path("renamed.db")))
 	case "replace":
 		check(os.Rename(r.path(intruder), r.path(databaseFile)))
-	case "overwrite":
-		content += strings.Repeat("\x00", 1<<20) // An overwrite is promised to be seen only if it changes the size or the start.
+	case "overwrite", "scribble": // An overwrite is promised to be seen only if it changes the size or the start.
+		if content += strings.Repeat("\x00", 1<<20); how == "scribble" {
+			content, how = content[:must(os.Stat(r.path(databaseFile))).Size()], "overwrite"
+		}
 		file := must(os.OpenFile(r.path(databaseFile), os.O_WRONLY, 0))
 		defer file.Close()
 		must(file.WriteString(content))

@@ -105,6 +105,11 @@ func (r *run) makeReplica(a *action) {
 		r.refuses(a, call, commandline.Error)
 	case r.exists(name) && !earlier:
 		r.refuses(a, call, commandline.Refused)
+	case a.has("store"): // The new copy is as damaged as the store, and must not get the name.
+		require(r.server != nil)
+		r.miscount(1)
+		defer r.miscount(-1)
+		r.operate(a, call, &protocol.VerifyReplica{Replica: protocol.Replica{Name: r.path(name)}, Damage: protocol.DamagedRow})
 	default:
 		call.own, r.copies[name] = []string{name}, true
 		r.operate(a, call, &protocol.VerifyReplica{Replica: protocol.Replica{Name: r.path(name), Generation: int64(len(r.now.Events))}})

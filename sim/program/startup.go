@@ -36,7 +36,7 @@ var badUsage = []string{
 	"set-writer nobody --accept-lag", "qualify checkpoint", "qualify boot --evidence e", "qualify checkpoint --evidence=", "replica make",
 }
 
-var mistakes = []string{"same-tokens", "readable-token", "wrong-token", "no-brain-folder", "not-loopback", "redirect"}
+var mistakes = []string{"same-tokens", "same-as-file", "readable-token", "wrong-token", "no-brain-folder", "not-loopback", "redirect"}
 
 // misconfigure runs a command whose tokens or files are not as they must be.
 func (r *run) misconfigure(a *action) {
@@ -45,6 +45,9 @@ func (r *run) misconfigure(a *action) {
 	switch a.operand {
 	case "same-tokens":
 		r.refuses(a, invocation{args: serve, env: []string{"BRIDGE_TOKEN=" + givenToken, "BRIDGE_WORKER_TOKEN=" + givenToken}}, commandline.Error)
+	case "same-as-file":
+		require(r.exists(tokenFile))
+		r.refuses(a, invocation{args: serve, env: []string{"BRIDGE_TOKEN=", "BRIDGE_WORKER_TOKEN=" + r.content(tokenFile)}}, commandline.Error)
 	case "readable-token":
 		require(r.exists(tokenFile))
 		check(os.Chmod(r.path(tokenFile), []os.FileMode{0o640, 0o604}[len(r.Steps)%2]))

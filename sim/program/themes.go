@@ -70,6 +70,7 @@ func (g *generator) replicas() {
 	g.do("serve", "")
 	g.brain(pick(g, g.task(g.name()), []string{"status"})...)
 	g.do("replica-make", g.spelled("c.db"))
+	g.do("replica-make", g.spelled("c.db"), "replace=yes", "store=damaged")
 	g.do("replica-make", g.spelled("a.db"), g.maybe("replace=yes"))
 	g.do("stop", "", g.maybe("how=kill"))
 	g.do("place", g.spelled("x.db"), "as="+deal(g.round, 1, fileKinds[1:])[0])
@@ -142,7 +143,7 @@ func (g *generator) mishaps() {
 		g.do("misconfigure", mistake)
 	}
 	g.do("serve", "", "second="+pick(g, "stop", "kill"))
-	for _, how := range deal(g.round, 3, []string{"", "wal", "replace", "shm", "rename", "overwrite"}) {
+	for _, how := range deal(g.round, 4, []string{"", "wal", "scribble", "replace", "shm", "rename", "overwrite"}) {
 		g.brain(g.task(g.name())...)
 		g.do("displace", "", "how="+how)
 		g.do("serve", "")
