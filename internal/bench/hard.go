@@ -81,24 +81,30 @@ func (m *match) timeToFind(root, name string) (medians findTime, err error) {
 		seeds, err := seedsRun(reports.RecordFile(out))
 		return u, seeds, err
 	}
-	var failing, shrunk []float64
-	var longest struct {
+	type search struct {
 		first uint64
 		seeds int64
 	}
+	var searches []search
+	var shrunk, failing []float64
 	for i := range uint64(firstSeeds) {
 		first := m.Seed + i*1_000_000
 		u, seeds, err := check(first, "--duration", searchBudget.String()) // A miss counts as if its last seed had failed.
 		if err != nil {
 			return medians, err
 		}
-		if failing, shrunk = append(failing, float64(seeds)), append(shrunk, u.cpu); seeds > longest.seeds {
-			longest.first, longest.seeds = first, seeds
-		}
+		searches, shrunk = append(searches, search{first, seeds}), append(shrunk, u.cpu)
 	}
-	// A check cannot be told to leave out shrinking. So the seeds that passed run again, to give the cost of one.
-	u, seeds, err := check(longest.first, "--seeds", fmt.Sprint(min(max(1, longest.seeds-1), 300)))
-	return findTime{median(failing) * u.cpu / float64(seeds), median(shrunk)}, err
+	// A check cannot be told to leave out shrinking. So the two middle searches run again, and stop just short of their failure.
+	slices.SortFunc(searches, func(a, b search) int { return cmp.Compare(a.seeds, b.seeds) })
+	for _, middle := range searches[firstSeeds/2-1 : firstSeeds/2+1] {
+		u, _, err := check(middle.first, "--seeds", fmt.Sprint(max(1, middle.seeds-1)))
+		if err != nil {
+			return medians, err
+		}
+		failing = append(failing, u.cpu)
+	}
+	return findTime{median(failing), median(shrunk)}, nil
 }
 
 // seedsRun reads a record of any format.

@@ -71,6 +71,7 @@ func (r *run) serve(a *action) {
 	s.process = r.launch(a, call)
 	if s.url = r.listening(s.process); s.url == "" {
 		r.expect(r.wait(s.process), commandline.OK, nil)
+		r.expectArrival("the address that the server logs", "a URL", s.url)
 		check(errBroken)
 	}
 	if s.token = givenToken; !s.tokenInEnv {
