@@ -8,7 +8,7 @@ VERSION = $(shell git describe --tags --always)
 
 .PHONY: check test build lint explore mutants val-mutants mutation torture field bench dist clean
 
-check: ## Search for 25 seconds: in lockstep, as the whole bridge, and as the real program. Flags go in ARGS.
+check: ## Search for 24 seconds: in lockstep, as the whole bridge, and as the real program. Flags go in ARGS.
 	go build -o bin/ ./cmd/bridgecheck
 	bin/bridgecheck check $(ARGS)
 
