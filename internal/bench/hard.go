@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"bridgecheck/internal/bench/sample"
 	"bridgecheck/internal/mutants"
 	"bridgecheck/properties/planted"
 	"bridgecheck/reports"
@@ -87,8 +88,7 @@ func (m *match) timeToFind(root, name string) (medians findTime, err error) {
 	}
 	var searches []search
 	var shrunk, failing []float64
-	for i := range uint64(firstSeeds) {
-		first := m.Seed + i*1_000_000
+	for _, first := range sample.FirstSeeds(m.Seed, firstSeeds) {
 		u, seeds, err := check(first, "--duration", searchBudget.String()) // A miss counts as if its last seed had failed.
 		if err != nil {
 			return medians, err
@@ -160,7 +160,7 @@ func (m *match) slowSearch(bug planted.Bug) (float64, error) {
 	if err != nil || slices.Max(first) < slowestBugTarget/5 {
 		return slices.Max(append(first, 0)), err
 	}
-	more, err := m.search(finder, m.Seed+1_000_000, 15)
+	more, err := m.search(finder, m.Seed+1, 15)
 	if err != nil {
 		return 0, err
 	}

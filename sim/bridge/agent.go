@@ -75,48 +75,59 @@ func (*Leave) perform(p *world.Process) (protocol.Reply, error) {
 	return p.RunAgent(func(ctx context.Context, s *world.Session) error { return s.Agent.Leave(ctx) })
 }
 
-// disturbFinish has a producer add a task when an agent has read the generation, but not yet sent its commit.
-// Or a rival claims a task too, which does make the commit stale, or the queue drops a job.
-func (g *generator) disturbFinish() {
-	if actor := g.workingAgent(); actor != "" {
-		g.w.Apply(scenarios.Step{Actor: actor, Action: &Finish{}, Pause: scenarios.Pause{Set: true, After: 4 + g.IntN(3)}})
-		pick(g, g.addAndClaim, g.addTask, g.dropJob)()
-		g.schedule.Resume(actor)
-	}
+// The transactions of an undisturbed finish after which it has read the generation, has stored its commit, and has seen that end.
+const generationRead, commitStored, commitSeen = 5, 6, 10
+
+// A hindrance takes the step of a finish, and puts something in the way of its commit. It may leave the agent paused.
+type hindrance func(g *generator, finish scenarios.Step)
+
+var hindrances = []hindrance{
+	func(g *generator, finish scenarios.Step) { // A producer's new task must not make the commit stale, but a rival's claim does.
+		g.pauseAbout(generationRead, finish)
+		pick(g, g.addAndClaim, g.addAndClaim, g.addTask)()
+	},
+	func(g *generator, finish scenarios.Step) {
+		g.pauseAbout(commitStored, finish)
+		g.dropJob()
+	},
+	func(g *generator, finish scenarios.Step) {
+		g.pauseAbout(commitStored, finish)
+		g.blockExecutor(finish.Actor)
+	},
+	func(g *generator, finish scenarios.Step) {
+		finish.Fault = scenarios.Fault{Kind: scenarios.CrashAfter, At: generationRead + g.IntN(commitSeen-generationRead)}
+		if g.w.Apply(finish); !g.oneIn(3) { // What the agent learnt before it died is then out of date.
+			g.addAndClaim()
+			g.w.Apply(scenarios.JumpBy(1))
+		}
+	},
 }
 
-// cutFinishShort has an agent die or give up waiting at about the time of its commit, and then call again.
-func (g *generator) cutFinishShort() {
-	actor := g.workingAgent()
-	if actor == "" {
+func (g *generator) pauseAbout(transactions int, step scenarios.Step) {
+	step.Pause = scenarios.Pause{Set: true, After: transactions + rarely(g, 6, -1, 1, 2)}
+	g.w.Apply(step)
+}
+
+func (g *generator) hinderFinish() { g.finishDespite(g.agentActor(), pick(g, hindrances...), g.do) }
+
+// finishDespite has an agent go on, by steps that take takes, until it hears the outcome of its commit.
+// If the actor is no working agent, it moves that way instead.
+func (g *generator) finishDespite(actor string, hinder hindrance, take func(string, scenarios.Action)) {
+	if !g.holdsTask(actor) || g.w.IsPaused(actor) {
+		g.useClient()
 		return
 	}
-	if at := 5 + g.IntN(4); g.oneIn(2) {
-		g.w.Apply(scenarios.Step{Actor: actor, Action: &Finish{}, Fault: scenarios.Fault{Kind: scenarios.CrashAfter, At: at}})
-	} else {
-		g.w.Apply(scenarios.Step{Actor: actor, Action: &Finish{}, Pause: scenarios.Pause{Set: true, After: at}})
-		g.blockExecutor(actor)
-		g.schedule.Resume(actor)
+	if hinder(g, scenarios.Step{Actor: actor, Action: &Finish{}}); g.w.IsPaused(actor) {
+		g.setUp(actor, &scenarios.Resume{})
 	}
-	if g.oneIn(2) { // What the agent learnt before it stopped is then out of date.
-		g.addAndClaim()
-		g.w.Apply(scenarios.JumpBy(1))
-	}
-	for tries := 0; tries < 3; tries++ {
-		if g.do(actor, &Finish{}); g.w.LastReply(actor).Receipt != nil {
-			return
-		}
+	for tries := 0; tries < 3 && g.holdsTask(actor) && g.w.LastReply(actor).Receipt == nil; tries++ {
+		take(actor, &Finish{})
 	}
 }
 
-// workingAgent returns an actor that holds a task and is not paused. If the one that it draws is not, it moves that way instead.
-func (g *generator) workingAgent() string {
-	actor := g.agentActor()
-	if agent := g.w.Agent(actor); agent == nil || agent.Task == nil || g.w.IsPaused(actor) {
-		g.useClient()
-		return ""
-	}
-	return actor
+func (g *generator) holdsTask(actor string) bool {
+	agent := g.w.Agent(actor)
+	return agent != nil && agent.Task != nil
 }
 
 // addAndClaim adds a task, and has an agent that never commits take one for a second.

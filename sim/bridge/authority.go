@@ -14,7 +14,7 @@ var authorityOperations = []operation{
 	}},
 	{action: &SetWriter{}, needs: protocol.HasWriters, role: "operator", calls: 1, outcomes: okRefusedInvalid, moves: []move{
 		operateMove,
-		{strict: (*generator).askAroundChange, needs: protocol.HasClient, weights: weights{inputs: 1, authority: 4, agents: 1}},
+		{strict: (*generator).askAroundChange, needs: protocol.HasClient, weights: weights{inputs: 2, authority: 7, agents: 1}},
 	}},
 	{action: &Qualify{}, needs: protocol.HasAuthority, role: "operator", calls: 1, outcomes: []protocol.Outcome{protocol.OK, protocol.Invalid}},
 	{action: &RaiseTransport{}, needs: protocol.HasAuthority, role: "operator", calls: 1, outcomes: onlyOK},

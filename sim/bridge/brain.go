@@ -226,7 +226,7 @@ func (g *generator) agentDefinition() []string {
 		return g.redefine(agent.ID, "--workstream", agent.Workstream, "--role", agent.Role, "--type", agent.Type, "--capabilities", agent.Capabilities.String())
 	}
 	capabilities := pick(g, `[]`, `["go"]`, `["sql","go"]`, `["go","sql"]`)
-	if g.oneIn(4 * g.careless) {
+	if g.oneIn(2 * g.careless) {
 		capabilities = `[` + pick(g, ``, `"go",`) + `"` + protocol.ForbiddenCapability + `"]`
 	}
 	id := string(rune('a' + len(agents)%26))

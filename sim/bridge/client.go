@@ -12,9 +12,8 @@ import (
 
 var clientOperations = []operation{
 	{action: &Submit{}, needs: protocol.HasClient, role: "client", calls: 6, moves: []move{
-		{strict: (*generator).stallUnderClient, weights: weights{leases: 2, authority: 2, agents: 4}},
-		{strict: (*generator).disturbFinish, weights: weights{agents: 7}},
-		{strict: (*generator).cutFinishShort, weights: weights{agents: 10}},
+		{strict: (*generator).hinderSubmit, weights: weights{leases: 3, authority: 3, agents: 4}},
+		{strict: (*generator).hinderFinish, weights: weights{agents: 12}},
 		{strict: (*generator).abandonTask, weights: weights{agents: 3}},
 		{strict: (*generator).useClient, weights: weights{inputs: 1, agents: 16}},
 	}},
@@ -84,9 +83,12 @@ func (g *generator) waitingClient(transactions int) string {
 	return actor
 }
 
-// stallUnderClient drops the job for which a client waits.
-func (g *generator) stallUnderClient() {
-	if actor := g.waitingClient(2); actor != "" {
+// hinderSubmit drops the job for which a client waits, or leaves the client in doubt whether that job is stored.
+func (g *generator) hinderSubmit() {
+	if actor := g.schedule.Idle("x", "y"); g.oneIn(4) && !g.w.IsPaused(actor) {
+		doubt := scenarios.Fault{Kind: pick(g, scenarios.LoseReply, scenarios.CommitError), At: 1}
+		g.w.Apply(scenarios.Step{Actor: actor, Action: &Submit{Command: g.nextCommand()}, Fault: doubt})
+	} else if actor := g.waitingClient(1); actor != "" {
 		g.dropJob()
 		g.schedule.Resume(actor)
 	}
@@ -98,8 +100,8 @@ func (g *generator) dropJob() {
 	crash := scenarios.Fault{Kind: scenarios.CrashAfter, At: 1 + g.IntN(2)}
 	g.w.Apply(scenarios.Step{Actor: "staller", Action: &Work{Poll: Poll{Worker: "staller"}}, Fault: crash})
 	switch job := find(g, g.w.State().Jobs, func(job *protocol.Job) bool { return isLeased(job) && job.Owner == "staller" }); {
-	case job == nil, g.oneIn(4):
-	case g.oneIn(3):
+	case job == nil, g.oneIn(3):
+	case g.oneIn(2):
 		g.setUp("setup", &RaiseTransport{})
 	default:
 		g.setUp("staller", &Result{Lease: Lease{Job: job.ID}, Code: pick(g, string(protocol.CodeTimeout), g.longName("C", protocol.MaxNameBytes))})
@@ -107,14 +109,22 @@ func (g *generator) dropJob() {
 }
 
 // openForAgents adds tasks, and lets an agent join. That often finds no executor at first.
+// In most runs the agent then goes straight to one hindrance, and meets no other on the way.
 func (g *generator) openForAgents() {
 	if g.oneIn(3) {
 		g.setUp("x", &Join{Agent: "x"})
 	}
-	for range 2 + g.IntN(2) {
+	for range pick(g, 1, 2, 2) {
 		g.addTask()
 	}
-	g.do("x", &Join{Agent: "x"})
+	join := &Join{Agent: "x"}
+	if deal(g, true, true, true, false) {
+		g.setUp("x", join)
+		g.finishDespite("x", deal(g, hindrances...), g.setUp)
+		g.length = g.IntN(3)
+	} else if g.do("x", join); g.oneIn(2) && g.w.Agent("x") != nil {
+		g.rejoin("x")
+	}
 }
 
 // addTask adds one that an agent can mostly claim.
@@ -132,7 +142,14 @@ func (g *generator) agentActor() string { return g.schedule.Idle("x", "x", "x", 
 // blockExecutor keeps the executor that serves a waiting client busy for longer than the client will wait.
 func (g *generator) blockExecutor(client string) {
 	job := Job{ID: g.newID(), Command: Command{"status"}}
-	g.do("sql", &Insert{Job: job, State: string(protocol.Leased), Owner: client, Expires: pick(g, "+300", "+700", "+700", "+1000")})
+	g.setUp("blocker", &Insert{Job: job, State: string(protocol.Leased), Owner: client, Expires: pick(g, "+300", "+700", "+700", "+1000")})
+}
+
+// rejoin has an agent leave, and mostly join again.
+func (g *generator) rejoin(actor string) {
+	if g.do(actor, &Leave{}); !g.oneIn(3) {
+		g.do(actor, &Join{Agent: actor})
+	}
 }
 
 func (g *generator) useClient() {
@@ -150,9 +167,7 @@ func (g *generator) useClient() {
 		}
 		g.do(actor, &Join{Agent: actor})
 	case g.oneIn(8):
-		if g.do(actor, &Leave{}); g.oneIn(2) {
-			g.do(actor, &Join{Agent: actor})
-		}
+		g.rejoin(actor)
 	case agent.Task != nil:
 		g.do(actor, pick[action](g, &Finish{}, &Finish{}, &Finish{}, &Renew{}))
 	default:

@@ -24,7 +24,7 @@ var crowds = [themes][]func(g *generator, size int){
 // crowdSize is just past a number that a programmer might choose. The larger are rarer, as they cost more.
 func (g *generator) crowdSize() int {
 	for _, size := range []int{12, protocol.ListLimit + 1, 34, 66, 130} {
-		if g.IntN(3) < 2 {
+		if deal(g, true, true, false) {
 			return size
 		}
 	}

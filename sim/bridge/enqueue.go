@@ -48,7 +48,7 @@ func (g *generator) enqueue() {
 		args = append(args, g.claimant(agent)...)
 	}
 	job := g.draftJob(args)
-	if g.oneIn(2 * g.careless) {
+	if g.oneIn(g.careless) {
 		// A job that looks like one with special rights, but is not valid.
 		switch g.IntN(3) {
 		case 0:
@@ -82,6 +82,10 @@ func (g *generator) claimant(agent string) []string {
 func (g *generator) enqueuePair() {
 	agent := pick(g, "a", "b")
 	g.addInEitherOrder(g.draftJob(Command{"register-agent", cmp.Or(rarely(g, 4, strings.ToUpper(agent)), agent)}), g.draftJob(append(Command{"claim"}, g.claimant(agent)...)))
+	if g.oneIn(3) { // Two workers race for the two.
+		g.do(g.asPoller(), &Poll{Worker: "w4"})
+		g.do(g.asPoller(), &Poll{Worker: "w5"})
+	}
 }
 
 func (g *generator) enqueueSoundPair() {

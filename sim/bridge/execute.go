@@ -7,7 +7,7 @@ import (
 
 var executeOperations = []operation{{action: &Execute{}, needs: protocol.HasBrain, role: "worker", calls: 1, outcomes: okOrRefused, moves: []move{
 	{strict: (*generator).execute, weights: weights{ordering: 3, leases: 14, inputs: 2, tasks: 2, facts: 1, heartbeats: 1, authority: 4, agents: 1, replicas: 1}},
-	{strict: (*generator).runSlowly, weights: weights{leases: 2, tasks: 4, facts: 2}},
+	{strict: (*generator).runSlowly, weights: weights{leases: 3, tasks: 6, facts: 3}},
 }}}
 
 // Execute runs a leased job against the Brain.

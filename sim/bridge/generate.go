@@ -17,6 +17,7 @@ import (
 type generator struct {
 	*rand.Rand
 	swarm
+	dealer   *schedule.Dealer
 	w        *world.World
 	schedule *schedule.Scheduler
 	jobs     int                   // Counts the job IDs used.
@@ -24,8 +25,9 @@ type generator struct {
 }
 
 // newGenerator draws a configuration and a scheduler, and takes the configuration's opening steps. The run must be new.
-func (s *Simulation) newGenerator(dice *rand.Rand) *generator {
-	g := &generator{Rand: dice, w: s.World, met: map[abstract.Key]bool{}}
+func (s *Simulation) newGenerator(seed uint64) *generator {
+	dice := schedule.Seed(seed)
+	g := &generator{Rand: dice, dealer: schedule.NewDealer(seed), w: s.World, met: map[abstract.Key]bool{}}
 	g.schedule = schedule.New(dice, s.Run, advice{g}, g.drawSwarm(), g.length)
 	g.schedule.SplitCalls = g.has(protocol.HasRemoteSQL)
 	g.open()
@@ -127,6 +129,9 @@ func (g advice) Interfere(paused scenarios.Step) {
 func (g *generator) oneIn(n int) bool { return schedule.OneIn(g.Rand, n) }
 
 func pick[T any](g *generator, choices ...T) T { return schedule.Pick(g.Rand, choices...) }
+
+// deal is pick for the choices that say what kind of run this is. Consecutive seeds take each kind in turn.
+func deal[T any](g *generator, choices ...T) T { return schedule.Deal(g.dealer, choices...) }
 
 // rarely returns one of the choices once in n calls, and otherwise the zero value.
 func rarely[T any](g *generator, n int, choices ...T) (choice T) {

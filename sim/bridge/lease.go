@@ -108,4 +108,7 @@ func (g *generator) tryFences() {
 		}
 	}
 	g.do(g.asPoller(), g.invalidResult(held))
+	if !g.has(protocol.HasRemoteSQL) { // A refusal rolls back, which few other calls do.
+		g.w.Apply(scenarios.Step{Actor: "setup", Action: &Execute{Lease{Job: held.Job, Attempt: 1}}, Fault: scenarios.Fault{Kind: scenarios.RollbackError, At: 1}})
+	}
 }

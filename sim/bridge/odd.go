@@ -24,8 +24,13 @@ func oddName[T any, P protocol.Keyed[T]](g *generator, rows []T) string {
 
 // oddText returns text that a careless quoting, in JSON, in SQL or by Go's own rules, would not give back as it was.
 func (g *generator) oddText() string {
-	return pick(g, "a\nb", `"\<é>'`, "a\x00b", "\a\v", "\x1b[0m", "\x7f", "\u2028", "\U000e0001", "\ufffd", "%s%d", `\u0041`, "?1")
+	if g.oneIn(2) {
+		return strings.Join(oddTexts, "")
+	}
+	return pick(g, oddTexts...) // One piece may hide another, as a zero byte hides what follows it.
 }
+
+var oddTexts = []string{"a\nb", `"\<é>'`, "\a\v", "\x1b[0m", "\x7f", "\u2028", "\U000e0001", "\ufffd", "%s%d", `\u0041`, "?1", "a\x00b"}
 
 // orOdd now and then returns odd text in place of the usual.
 func (g *generator) orOdd(usual string) string {

@@ -8,10 +8,10 @@ import (
 
 var replicaOperations = []operation{
 	{action: &Replicate{}, needs: protocol.HasReplicas, role: "operator", calls: 1, outcomes: okOrRefused, moves: []move{
-		{strict: (*generator).replicate, weights: weights{authority: 1, replicas: 16}},
+		{strict: (*generator).replicate, weights: weights{authority: 1, replicas: 24}},
 	}},
 	{action: &Restore{}, needs: protocol.HasReplicas, role: "operator", outcomes: onlyOK, moves: []move{
-		{strict: (*generator).restoreUnderClient, needs: protocol.HasClient, weights: weights{replicas: 2}},
+		{strict: (*generator).restoreUnderClient, needs: protocol.HasClient, weights: weights{replicas: 4}},
 	}},
 }
 
@@ -40,20 +40,20 @@ func (r *Replicate) perform(p *world.Process) (protocol.Reply, error) {
 }
 
 func (g *generator) replicate() {
-	r := &Replicate{Name: g.orOdd(pick(g, "r1", "r2"))}
-	if g.w.HasReplica() && g.oneIn(3) {
-		for range pick(g, 1, 1, 2) { // The same copy may be restored again.
+	r := &Replicate{Name: g.orOdd(pick(g, "r1", "r1", "r2"))}
+	if g.w.HasReplica() && g.oneIn(4) {
+		for range pick(g, 1, 2) { // The same copy may be restored again.
 			g.do("restorer", &Restore{})
 		}
 		return
 	}
-	r.Damage = rarely(g, 3, protocol.DamagedEvent, protocol.DamagedRow, protocol.Foreign, protocol.Forked, protocol.Forked)
+	r.Damage = rarely(g, 2, protocol.DamagedEvent, protocol.DamagedRow, protocol.Foreign, protocol.Forked, protocol.Forked)
 	if g.oneIn(2) && !g.w.IsPaused("operator") {
 		// The store moves on between the copy and its verification, so the two differ in length or in their last event.
 		g.w.Apply(scenarios.Step{Actor: "operator", Action: r, Pause: scenarios.Pause{Set: true}})
 		g.addTask()
 		if g.oneIn(2) { // A newer copy overtakes it.
-			g.setUp("setup", &Replicate{Name: pick(g, "r1", "r2")})
+			g.setUp("setup", &Replicate{Name: pick(g, r.Name, r.Name, "r2")})
 		}
 		g.schedule.Resume("operator")
 		return

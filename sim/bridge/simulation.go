@@ -10,7 +10,6 @@ import (
 	"bridgecheck/scenarios"
 	"bridgecheck/sim/bridge/world"
 	"bridgecheck/sim/engine"
-	"bridgecheck/sim/engine/schedule"
 )
 
 // Simulation is this workload on one subject.
@@ -64,22 +63,15 @@ const withoutHeartbeatsEvery = 5
 func (s *Simulation) Generate(seed uint64, mode engine.Mode) engine.Outcome {
 	s.Mode = mode
 	s.Reset()
-	g := s.newGenerator(schedule.Seed(seed))
+	g := s.newGenerator(seed)
 	for range g.length {
 		g.next()
-	}
-	atLimits := g.theme == inputs && g.has(protocol.HasClient) && g.oneIn(3)
-	if atLimits {
-		g.tryLimits()
 	}
 	if !g.undrained {
 		s.Drain()
 	}
 	if len(s.State().Events) > 0 && g.oneIn(6) {
 		g.setUp("auditor", &Run{Command{pick(g, "verify-chain", "verify-chain", "verify-claim-graph", "status")}})
-	}
-	if atLimits && !g.oneIn(4) {
-		g.tryLargestPayload()
 	}
 	if s.Failure != nil && len(s.State().Receipts) > 0 && s.Offer.Has(protocol.HasBrain) {
 		s.Alternative = serial(s.State(), s.Time())

@@ -13,17 +13,17 @@ import (
 var sizePlaceholder = regexp.MustCompile(`\{bytes:(\d{1,7})\}`)
 
 // longName returns a name that is at a limit when its step runs, or one byte past it.
-func (g *generator) longName(prefix string, limit int) string {
-	return prefix + "{bytes:" + strconv.Itoa(limit+g.IntN(2)) + "}"
-}
+func (g *generator) longName(prefix string, limit int) string { return sized(prefix, limit+g.IntN(2)) }
+
+func sized(prefix string, bytes int) string { return prefix + "{bytes:" + strconv.Itoa(bytes) + "}" }
 
 // expanded returns the action with each {bytes:N} replaced by as many letters as give its word N bytes.
 func (s *Simulation) expanded(a action) action {
-	sized := false
+	found := false
 	for word := range s.syntax.Of(a).Texts {
-		sized = sized || isSized(*word)
+		found = found || isSized(*word)
 	}
-	if !sized {
+	if !found {
 		return a
 	}
 	a = scenarios.Clone(a)
@@ -52,8 +52,11 @@ func expand(word string) string {
 
 // tryLimits gives each name and the like a value at its limit, or just past it.
 func (g *generator) tryLimits() {
-	name, metadata := g.longName("n", protocol.MaxNameBytes), protocol.MaxMetadataBytes+g.IntN(2)
-	job := func() Job { return Job{ID: g.longName("j", protocol.MaxJobIDBytes), Command: plainestCommand} }
+	past := deal(g, 0, 1, 1)
+	name, metadata := sized("n", protocol.MaxNameBytes+past), protocol.MaxMetadataBytes+past
+	job := func(prefix string) Job {
+		return Job{ID: sized(prefix, protocol.MaxJobIDBytes+past), Command: plainestCommand}
+	}
 	named := func(command protocol.Command, at int) action {
 		args := g.command(command)
 		args[min(at, len(args)-1)] = name
@@ -65,18 +68,20 @@ func (g *generator) tryLimits() {
 	for _, a := range []action{
 		&Poll{Worker: name}, &Poll{Worker: "w1", Instance: name},
 		&Beat{Instance: name}, &Beat{Instance: "i7", Agent: name}, &Beat{Instance: "i8", Metadata: metadata},
-		&SQLBeat{Beat: pick(g, Beat{Instance: name}, Beat{Instance: "i7", Agent: name})}, &SQLBeat{Beat: Beat{Instance: "i9", Metadata: metadata}},
-		named(protocol.CmdRegisterAgent, pick(g, 1, 3)), named(protocol.CmdEnsureTask, pick(g, 1, 3)), // Its ID or its workstream.
+		&SQLBeat{Beat: Beat{Instance: name}}, &SQLBeat{Beat: Beat{Instance: "i7", Agent: name}}, &SQLBeat{Beat: Beat{Instance: "i9", Metadata: metadata}},
+		named(protocol.CmdRegisterAgent, 1), named(protocol.CmdRegisterAgent, 3), // Its ID and its workstream.
+		named(protocol.CmdEnsureTask, 1), named(protocol.CmdEnsureTask, 3),
 		toHostBridge, named(mutator(), 1), named(mutator(), 1), named(mutator(), 1+g.IntN(8)),
-		pick[action](g, &Enqueue{job()}, &Insert{Job: job()}),
+		&Enqueue{job("j")}, &Insert{Job: job("k")},
 	} {
 		g.setUp("sizer", a)
 		g.look()
 	}
 }
 
-// tryLargestPayload ends a run, after its drain. It costs as much as a whole run, and so would each further step.
+// tryLargestPayload is a whole run. It costs as much as one, and so would each further step.
 func (g *generator) tryLargestPayload() {
-	g.setUp("sizer", &Enqueue{Job{ID: "largest", Command: plainestCommand, Pad: protocol.MaxPayloadBytes + g.IntN(2)}})
+	g.setUp("sizer", &Enqueue{Job{ID: "largest", Command: plainestCommand, Pad: protocol.MaxPayloadBytes + deal(g, 0, 0, 1)}})
 	g.setUp("sizer", &Poll{Worker: "sizer"})
+	g.length, g.undrained = 0, true
 }

@@ -67,11 +67,11 @@ type weightedMove struct {
 }
 
 func (g *generator) drawTheme() {
-	usual := []theme{ordering, ordering, leases, leases, inputs, inputs, tasks, tasks, facts, heartbeats, authority, agents, agents, backlogs, backlogs, replicas}
+	usual := []theme{ordering, ordering, ordering, leases, leases, inputs, inputs, tasks, tasks, facts, heartbeats, authority, agents, agents, agents, backlogs, backlogs, backlogs, replicas}
 	if g.has(protocol.HasTick) { // Its Brain has fewer themes than ours, and as much to go wrong.
 		usual = append(usual, tasks, tasks, tasks, heartbeats, authority)
 	}
-	g.theme = pick(g, slices.DeleteFunc(usual, func(t theme) bool { return themeNeeds[t] != 0 && g.w.Offer.Abilities&themeNeeds[t] == 0 })...)
+	g.theme = deal(g, slices.DeleteFunc(usual, func(t theme) bool { return themeNeeds[t] != 0 && g.w.Offer.Abilities&themeNeeds[t] == 0 })...)
 	g.length = pick(g, 12, 25, 25, 50)
 	if g.theme == agents || g.theme == replicas || g.has(protocol.HasTick) {
 		g.length /= 2 // Their steps cost the most.
@@ -113,6 +113,9 @@ func (g *generator) drawSwarm() schedule.Rates {
 	g.fillers = some(g, protocol.CmdStatus, protocol.CmdVerifyChain, protocol.CmdVerifyClaimGraph, protocol.CmdRegisterAgent,
 		protocol.CmdClaim, protocol.CmdCommit, protocol.CmdCommit, protocol.CmdRecoverStale, protocol.CmdEnsureTask,
 		protocol.Command(1+g.IntN(int(protocol.LastCommand))))
+	if g.oneIn(3) { // A queue of few kinds soon has several barriers, or several pairs.
+		g.fillers = pick(g, []protocol.Command{protocol.CmdCommit, protocol.CmdStatus}, []protocol.Command{protocol.CmdCommit, protocol.CmdRegisterAgent, protocol.CmdClaim})
+	}
 	g.commands = g.drawCommands()
 	g.instances = g.oneIn(2)
 	if g.oneIn(2) {
@@ -162,13 +165,19 @@ func (g *generator) open() {
 		for range pick(g, 1, 2, 2) {
 			g.setUp("setup", &Run{g.command(protocol.CmdRegisterAgent)})
 		}
+	case inputs:
+		g.tryTable()
+	case replicas:
+		g.addTask() // A copy of a store with no event can be neither old nor forked.
 	case backlogs:
 		g.workBacklog()
 	case agents:
 		g.openForAgents()
 	}
-	if crowds := crowds[g.theme]; g.IntN(6) < len(crowds) {
-		pick(g, crowds...)(g, g.crowdSize())
-		g.length = min(g.length, 6)
+	if crowds := crowds[g.theme]; crowds != nil {
+		if n := deal(g, 0, 1, 2, 3, 4, 5); n < len(crowds) {
+			crowds[n](g, g.crowdSize())
+			g.length = min(g.length, 6)
+		}
 	}
 }

@@ -46,8 +46,8 @@ func (g *generator) workLate() {
 	const late = "late"
 	job := Job{ID: g.newID(), Priority: "1e9", Timeout: pick(g, 1, 60), Command: Command{pick(g, "status", "verify-chain")}}
 	g.setUp("setup", &Enqueue{job})
-	delay := pick(g, job.Timeout, protocol.QueueLeaseSeconds) + g.IntN(2)
-	g.w.Apply(scenarios.Step{Actor: late, Action: &Work{Poll: Poll{Worker: late}}, Pause: scenarios.Pause{Set: true, After: 1 + g.IntN(2)}})
+	delay := pick(g, job.Timeout, job.Timeout, protocol.QueueLeaseSeconds) + g.IntN(2)
+	g.w.Apply(scenarios.Step{Actor: late, Action: &Work{Poll{Worker: late}, g.skews["p1"]}, Pause: scenarios.Pause{Set: true, After: pick(g, 1, 1, 2)}})
 	if g.oneIn(2) { // A call fails on the way.
 		g.w.Apply(scenarios.JumpBy(1))
 		fault := scenarios.Fault{Kind: pick(g, scenarios.LoseReply, scenarios.FailStatement, scenarios.CommitError), At: 1}

@@ -1,5 +1,4 @@
-// Command finder plays consecutive seeds in lockstep, and prints the CPU seconds from each failure to the next, without shrinking any.
-// Seeds are independent, so each of those is a search from a new first seed.
+// Command finder plays consecutive seeds in lockstep, and prints the CPU seconds from each of several first seeds to a failure, without shrinking any.
 package main
 
 import (
@@ -18,7 +17,7 @@ import (
 )
 
 func main() {
-	seed := flag.Uint64("seed", 1, "the first seed")
+	seed := flag.Uint64("seed", 1, "what the first seeds are drawn from")
 	searches := flag.Int("searches", 20, "how many failures to find")
 	budget := flag.Duration("budget", time.Minute, "the CPU time after which one search gives up, and the program ends")
 	flag.Parse()
@@ -29,13 +28,13 @@ func main() {
 		log.Fatal(err)
 	}
 	simulation := bridge.New(subject, properties.Selection{Strict: true})
-	for range *searches {
+	for _, seed := range sample.FirstSeeds(*seed, *searches) {
 		began := sample.CPU()
-		for failed := false; !failed; *seed++ {
+		for failed := false; !failed; seed++ {
 			if sample.CPU()-began > *budget {
 				return
 			}
-			failed = simulation.Generate(*seed, engine.Mode{}).Failure != nil
+			failed = simulation.Generate(seed, engine.Mode{}).Failure != nil
 		}
 		fmt.Println((sample.CPU() - began).Seconds())
 	}

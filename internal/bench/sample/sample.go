@@ -2,6 +2,7 @@
 package sample
 
 import (
+	"math/rand/v2"
 	"syscall"
 	"time"
 
@@ -28,6 +29,15 @@ func (s Steps) Total() (total int) {
 		total += n
 	}
 	return total
+}
+
+// FirstSeeds returns first seeds that are scattered as a check's own are. Evenly spaced ones could all start at one point of the dealer's round.
+func FirstSeeds(seed uint64, count int) (firsts []uint64) {
+	dice := rand.New(rand.NewPCG(seed, 0))
+	for range count {
+		firsts = append(firsts, 1+dice.Uint64N(999_999_999))
+	}
+	return firsts
 }
 
 // CPU is the time that this process has run for, on all its threads.

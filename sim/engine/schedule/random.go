@@ -2,10 +2,13 @@ package schedule
 
 import "math/rand/v2"
 
+// golden is 2^64 divided by the golden ratio.
+const golden = 0x9e3779b97f4a7c15
+
 // Seed returns the random numbers of a seed.
 func Seed(seed uint64) *rand.Rand {
 	// The constant keeps neighbouring seeds from starting in neighbouring states.
-	return rand.New(rand.NewPCG(seed*0x9e3779b97f4a7c15, seed))
+	return rand.New(rand.NewPCG(seed*golden, seed))
 }
 
 // OneIn is true once in n calls, and never if n is zero.
