@@ -22,7 +22,8 @@ import (
 type Conn struct {
 	tls      *libc.TLS
 	db       uintptr // Zero once closed.
-	prepared map[string]*Stmt
+	prepared Statements
+	texts    [1024]Value // See text.
 }
 
 // ErrClosed is the error of a connection that is used after Close.
@@ -32,7 +33,7 @@ var ErrClosed = errors.New("the database is closed")
 func Open(name string) (*Conn, error) {
 	const flags = sqlite3.SQLITE_OPEN_READWRITE | sqlite3.SQLITE_OPEN_CREATE | sqlite3.SQLITE_OPEN_URI |
 		sqlite3.SQLITE_OPEN_NOMUTEX | sqlite3.SQLITE_OPEN_EXRESCODE
-	c := &Conn{tls: libc.NewTLS(), prepared: map[string]*Stmt{}}
+	c := &Conn{tls: libc.NewTLS()}
 	out, text := c.tls.Alloc(PointerBytes), Push(c.tls, name)
 	code := sqlite3.Xsqlite3_open_v2(c.tls, text, out, flags, 0)
 	c.db = *At[uintptr](out)
@@ -59,13 +60,13 @@ func (c *Conn) Close() error {
 	if c.db == 0 {
 		return nil
 	}
-	for _, s := range c.prepared {
-		s.Close()
+	for _, s := range c.prepared.byText {
+		s.(*Stmt).Close()
 	}
 	if err := c.Check(sqlite3.Xsqlite3_close(c.tls, c.db)); err != nil {
 		return err
 	}
-	c.db, c.prepared = 0, nil
+	c.db, c.prepared = 0, Statements{}
 	c.tls.Close()
 	return nil
 }
@@ -75,15 +76,7 @@ func (c *Conn) Handle() (tls *libc.TLS, db uintptr) { return c.tls, c.db }
 
 // Prepare returns the connection's one statement for a text, and compiles it only the first time.
 func (c *Conn) Prepare(sql string) (Statement, error) {
-	s := c.prepared[sql]
-	if s == nil {
-		var err error
-		if s, err = c.Compile(sql); err != nil {
-			return nil, err
-		}
-		c.prepared[sql] = s
-	}
-	return s, nil
+	return c.prepared.Get(sql, func(sql string) (Statement, error) { return c.Compile(sql) })
 }
 
 // Exec runs a statement to its end.

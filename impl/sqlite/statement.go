@@ -124,7 +124,7 @@ func (s *Stmt) readRow(tls *libc.TLS) []Value {
 		s.row = make([]Value, width)
 	}
 	for i := range s.row {
-		Read(tls, sqlite3.Xsqlite3_column_value(tls, s.handle, int32(i)), &s.row[i])
+		s.conn.Read(sqlite3.Xsqlite3_column_value(tls, s.handle, int32(i)), &s.row[i])
 	}
 	return s.row
 }

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"database/sql/driver"
 	"fmt"
+	"hash/maphash"
 	"unsafe"
 
 	"modernc.org/libc"
@@ -60,7 +61,8 @@ func (s *Stmt) bindValue(parameter int32, value Value) error {
 }
 
 // Read stores a sqlite3_value. What is there already stays if it is equal, which saves making it again.
-func Read(tls *libc.TLS, value uintptr, into *Value) {
+func (c *Conn) Read(value uintptr, into *Value) {
+	tls := c.tls
 	switch kind := sqlite3.Xsqlite3_value_type(tls, value); kind {
 	case sqlite3.SQLITE_NULL:
 		*into = nil
@@ -76,8 +78,27 @@ func Read(tls *libc.TLS, value uintptr, into *Value) {
 		data := libc.GoBytes(start, int(sqlite3.Xsqlite3_value_bytes(tls, value)))
 		if kind == sqlite3.SQLITE_BLOB {
 			*into = append([]byte{}, data...)
-		} else if old, ok := (*into).(string); !ok || old != string(data) {
-			*into = string(data)
+		} else if !isText(*into, data) {
+			*into = c.text(data)
 		}
 	}
+}
+
+var textSeed = maphash.MakeSeed()
+
+// text makes a short text again only if it has not been read lately. States, names and times come in row after row.
+func (c *Conn) text(data []byte) Value {
+	if len(data) > 32 {
+		return string(data)
+	}
+	known := &c.texts[maphash.Bytes(textSeed, data)%uint64(len(c.texts))]
+	if !isText(*known, data) {
+		*known = string(data)
+	}
+	return *known
+}
+
+func isText(value Value, data []byte) bool {
+	text, ok := value.(string)
+	return ok && text == string(data)
 }

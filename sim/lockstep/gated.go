@@ -12,24 +12,13 @@ import (
 type gated struct {
 	store      *Store
 	gate       world.LocalGate
-	statements map[string]base.Statement
+	statements base.Statements
 	open       bool // Whether its savepoint exists.
 	deferred   bool // Whether it has said BEGIN, which takes no lock until a statement follows.
 	undone     bool // Whether some writes of its transaction may have been undone.
 }
 
-func newGated(store *Store, gate world.LocalGate) *gated {
-	return &gated{store: store, gate: gate, statements: map[string]base.Statement{}}
-}
-
-func (c *gated) Prepare(sql string) (s base.Statement, err error) {
-	if s = c.statements[sql]; s == nil {
-		if s, err = c.compile(sql); err == nil {
-			c.statements[sql] = s
-		}
-	}
-	return s, err
-}
+func (c *gated) Prepare(sql string) (base.Statement, error) { return c.statements.Get(sql, c.compile) }
 
 func (c *gated) compile(sql string) (base.Statement, error) {
 	switch text := strings.ToUpper(strings.Join(strings.Fields(sql), " ")); text {

@@ -73,7 +73,7 @@ func TestTheObservedRowsAreTheCommittedOnes(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer b.Close()
-			conn := newGated(b.Store, plainGate{openGate{}})
+			conn := &gated{store: b.Store, gate: plainGate{openGate{}}}
 			for _, line := range append([]string{"INSERT INTO brain_workstreams VALUES ('a', 1)"}, c.script...) {
 				if err := perform(b, conn, line); (err != nil) != (line[0] == '!') {
 					t.Fatalf("%s: %v", line, err)

@@ -89,7 +89,7 @@ func (s *Store) Connect(given world.Gate) func(protocol.Op) (protocol.Reply, err
 	if !local {
 		gate = plainGate{given}
 	}
-	conn := newGated(s, gate)
+	conn := &gated{store: s, gate: gate}
 	var bridge *impl.Bridge
 	var born int
 	return func(op protocol.Op) (reply protocol.Reply, err error) {

@@ -113,7 +113,7 @@ func (w *Write) ReadNew(columns []int, into []Value) bool {
 		if sqlite3.Xsqlite3_preupdate_new(tls, w.conn.db, int32(column), value) != sqlite3.SQLITE_OK {
 			return false
 		}
-		base.Read(tls, *base.At[uintptr](value), &into[i])
+		w.conn.Read(*base.At[uintptr](value), &into[i])
 	}
 	return true
 }
