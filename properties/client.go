@@ -1,6 +1,7 @@
 package properties
 
 import (
+	"cmp"
 	"encoding/json"
 	"io/fs"
 	"regexp"
@@ -256,9 +257,12 @@ func (s *session) maySkipVerification() bool {
 }
 
 var honestFinish = Invariant{ID: "honest-finish", Rules: rules("C2 C4"), Needs: protocol.HasClient, when: afterSession,
-	Promise: "An agent never says that its task was not committed, if a commit of one of its earlier calls went through.",
-	Premise: "An agent finishes again, after a call whose commit went through unseen.",
+	Promise: "An agent never denies a commit that an earlier call made, and a command that has committed never ends as refused, pending or unknown.",
+	Premise: "An agent finishes again after a commit that went through unseen, or a command fails after its commit.",
 	check: onSession(func(c *Checker, s *session) {
+		if other := cmp.Or(s.Refused, s.Pending, s.Unknown); c.exercisedIf(s.Kind == Finishing && s.Exits && s.Done != "" && !s.Succeeded) && other != "" {
+			c.fail("job %q has committed the task, but the command ends with the fate of job %q", s.Done, other)
+		}
 		for i := 0; i < len(s.Earlier) && s.Kind == Finishing && s.Task != ""; i++ {
 			sent := s.Earlier[i]
 			command, job, receipt := c.parsePayload(sent.Payload), protocol.Find(c.After.Jobs, sent.ID), protocol.Find(c.After.Receipts, sent.ID)

@@ -48,6 +48,7 @@ type Session struct {
 	DeniesCommit    bool                // Whether it said that the Brain had refused it, and gave no receipt of a commit.
 	VerifyBudget    int64               // The generation beyond which it may verify after only a share of its commits. Zero is none.
 	Unsaved         string              // A commit that it sent before it had saved that job's ID.
+	Exits           bool                // Whether its error becomes an exit code, which a script takes for the fate of the commit.
 	Holds           string              // The task that it was left with.
 
 	Capabilities protocol.Set // What an agent was told to join with.

@@ -64,6 +64,11 @@ func compare(copied, canonical *store.Tx) error {
 			}
 		}
 	}
+	for row := range canonical.Rows(`SELECT name, type FROM sqlite_schema WHERE name GLOB 'bridge_*'`) { // An operator's own may be newer than the copy.
+		if copied.Row(`SELECT 1 FROM sqlite_schema WHERE name = ?`, row[0]) == nil {
+			return fmt.Errorf("it lacks the store's %s %.80q", row.Text(1), row.Text(0))
+		}
+	}
 	return nil
 }
 

@@ -141,6 +141,7 @@ func TestDamageOutsideTheChainIsRefused(t *testing.T) {
 		`UPDATE bridge_counters SET transport_generation = 0`:                "counters",
 		`DELETE FROM bridge_qualified WHERE command = 'claim'`:               "authority",
 		`INSERT INTO bridge_qualified (command) VALUES ('checkpoint')`:       `qualified command "checkpoint"`,
+		`DROP TRIGGER bridge_jobs_delete`:                                    `lacks the store's trigger "bridge_jobs_delete"`,
 		`DELETE FROM bridge_receipts`:                                        `finished job "c"`,
 	} {
 		must(t, os.WriteFile(path, sound, 0o600))

@@ -1,7 +1,9 @@
 package planted
 
 import (
+	"cmp"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -71,6 +73,20 @@ func TestEveryRuleAndInvariantHasABug(t *testing.T) {
 		if !slices.ContainsFunc(protocol.Rules, func(rule protocol.Rule) bool { return rule.ID == bug.Rule }) ||
 			slices.ContainsFunc(bug.Alone, func(id string) bool { return !properties.Has(all, id) }) {
 			t.Errorf("%s names a rule or an invariant that does not exist", bug.Name)
+		}
+	}
+}
+
+// Otherwise a renamed test is missed until a sample picks its bug.
+func TestEveryNamedTestExists(t *testing.T) {
+	for _, bug := range catalogue(t) {
+		folder, name, named := strings.Cut(cmp.Or(bug.Test, bug.Also), " ")
+		files, _ := filepath.Glob(filepath.Join("../..", folder, "*_test.go")) // The pattern is sound.
+		if named && !slices.ContainsFunc(files, func(file string) bool {
+			source, _ := os.ReadFile(file) // One that cannot be read has no test.
+			return strings.Contains(string(source), "func "+name+"(")
+		}) {
+			t.Errorf("%s names the test %s, which %s does not have", bug.Name, name, folder)
 		}
 	}
 }

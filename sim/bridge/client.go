@@ -28,7 +28,8 @@ var clientOperations = []operation{
 
 // Submit submits a command, and waits for it.
 type Submit struct {
-	Timeout int
+	Timeout     int
+	DeniedAfter int // If not zero, the server accepts the client's token for only so many calls.
 	Command
 }
 
@@ -36,12 +37,13 @@ func (*Submit) Verb() string { return "submit" }
 
 func (a *Submit) Syntax(s *scenarios.Syntax) {
 	s.Number("timeout", &a.Timeout, -maxNumber, maxNumber)
+	s.Number("denied-after", &a.DeniedAfter, 0, maxNumber)
 	a.syntax(s)
 }
 
 func (a *Submit) perform(p *world.Process) (protocol.Reply, error) {
 	return p.RunClient(func(ctx context.Context, s *world.Session) (err error) {
-		s.Client.Timeout = a.Timeout
+		s.Client.Timeout, s.DeniedAfter = a.Timeout, a.DeniedAfter
 		s.Receipt, err = s.Client.Submit(ctx, a.filled(p.State())...)
 		return err
 	})
@@ -50,7 +52,7 @@ func (a *Submit) perform(p *world.Process) (protocol.Reply, error) {
 func (a *Submit) Simpler() []scenarios.Action {
 	simpler := []scenarios.Action{&Run{a.Command}}
 	for _, command := range a.simpler(false) {
-		simpler = append(simpler, &Submit{a.Timeout, command})
+		simpler = append(simpler, &Submit{a.Timeout, a.DeniedAfter, command})
 	}
 	return simpler
 }
@@ -84,10 +86,11 @@ func (g *generator) waitingClient(transactions int) string {
 }
 
 // hinderSubmit drops the job for which a client waits, or leaves the client in doubt whether that job is stored.
+// A server that has been restarted with another token never settles that doubt.
 func (g *generator) hinderSubmit() {
 	if actor := g.schedule.Idle("x", "y"); g.oneIn(4) && !g.w.IsPaused(actor) {
-		doubt := scenarios.Fault{Kind: pick(g, scenarios.LoseReply, scenarios.CommitError), At: 1}
-		g.w.Apply(scenarios.Step{Actor: actor, Action: &Submit{Command: g.nextCommand()}, Fault: doubt})
+		doubt := scenarios.Fault{Kind: pick(g, scenarios.LoseReply, scenarios.CommitError), At: pick(g, 1, 1, 2)}
+		g.w.Apply(scenarios.Step{Actor: actor, Action: &Submit{Command: g.nextCommand(), DeniedAfter: g.IntN(4)}, Fault: doubt})
 	} else if actor := g.waitingClient(1); actor != "" {
 		g.dropJob()
 		g.schedule.Resume(actor)

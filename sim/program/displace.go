@@ -51,12 +51,16 @@ func (r *run) displace(a *action) {
 
 	switch how {
 	case "replace", "overwrite":
-		r.expectArrival("the size of the file that took the database's name, and whether it is the same", []any{len(content), true, false},
-			[]any{len(r.content(databaseFile)), r.content(databaseFile) == content, r.exists(databaseFile + "-wal")})
+		r.expectArrival("the size of the file that took the database's name, and whether it is the same", []any{len(content), true},
+			[]any{len(r.content(databaseFile)), r.content(databaseFile) == content})
 	case "wal", "shm":
 		r.judge(commandline.Survival{In: "the database", Stored: r.before.tables, Found: r.readFile(databaseFile).tables})
+		r.remove(databaseFile+"-wal", databaseFile+"-shm")
 	}
-	r.remove(databaseFile, databaseFile+"-wal", databaseFile+"-shm")
+	if log := databaseFile + "-wal"; r.exists(log) { // SQLite would apply it to the next database of that name.
+		r.judge(commandline.FileChanges{After: commandline.Folder{log: r.files()[log]}})
+	}
+	r.remove(databaseFile)
 	for name := range r.files() {
 		if strings.HasPrefix(name, databaseFile+".rescued-") && !strings.HasSuffix(name, ".log") {
 			check(os.Rename(r.path(name), r.path(databaseFile)))

@@ -129,6 +129,7 @@ func (g *generator) probe() {
 		g.do("malformed", try[0], "flaw="+try[1])
 	}
 	g.do("post", g.now.Jobs[len(g.now.Jobs)-1].ID, "--", "status")
+	g.do("fill-disk", g.name())
 	instance := g.name()
 	for range 4 {
 		g.do("beat", instance, "agent="+pick(g, "ann", "ann", "ann", "bob"), pick(g, "", "", "state=ENDED"), "metadata="+g.odd())

@@ -140,7 +140,9 @@ func (r *run) restore(a *action) {
 	copied, earlier := r.earlierCopy(name)
 	switch mishap {
 	case "gone", "garbage":
+		log := r.logOfKilledWriter()
 		r.put(databaseFile, mishap)
+		r.write(databaseFile+"-wal", log)
 		r.before, earlier = snapshot{}, false
 	case "ahead", "diverged": // As after a restore by a clock that was fast, and perhaps of an older copy.
 		r.edit(databaseFile, "UPDATE bridge_counters SET transport_generation = transport_generation + 1e10")
@@ -162,6 +164,14 @@ func (r *run) restore(a *action) {
 	default:
 		r.restoreSound(a, call, copied, earlier)
 	}
+}
+
+// logOfKilledWriter returns a -wal that holds commits. SQLite would apply them to any database of that name.
+func (r *run) logOfKilledWriter() string {
+	writer := must(connect(r.path(databaseFile), "mode=rw"))
+	defer writer.close()
+	check(writer.conn.Exec("PRAGMA journal_mode = WAL; UPDATE bridge_counters SET attempts = attempts + 1; UPDATE brain_head SET hash = 'lost'"))
+	return r.content(databaseFile + "-wal")
 }
 
 func (r *run) restoreSound(a *action, call invocation, copied snapshot, earlier bool) {

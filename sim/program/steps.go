@@ -26,6 +26,7 @@ var kinds = []*kind{
 	{"stop", "", "how=kill", "", (*run).stop},
 	{"worker", "", anyCommand + "token=wrong|none", "", (*run).work},
 	{"displace", "", "how=rename|replace|overwrite|scribble|wal|shm", "", (*run).displace},
+	{"fill-disk", "a job ID", "", "", (*run).fillDisk},
 	{"touch", "", "", "", (*run).touch},
 	{"misconfigure", "a mistake", anyCommand, "", (*run).misconfigure},
 	{"open", "a kind of file", "with=serve|restore", "", (*run).openOther},

@@ -143,7 +143,10 @@ func (r *run) damage(a *action, name string, copied snapshot) {
 	defer d.close()
 	switch table {
 	case definitions:
-		check(d.conn.Exec("DROP TRIGGER bridge_jobs_delete; CREATE TRIGGER bridge_jobs_delete BEFORE DELETE ON brain_bridge_jobs BEGIN SELECT 1; END"))
+		check(d.conn.Exec("DROP TRIGGER bridge_jobs_delete"))
+		if a.option("how") != "delete" {
+			check(d.conn.Exec("CREATE TRIGGER bridge_jobs_delete BEFORE DELETE ON brain_bridge_jobs BEGIN SELECT 1; END"))
+		}
 	case indexPages: // The index loses its entries, and no query of a verification reads it.
 		require(len(copied.Workers) > 0)
 		content := []byte(r.content(name))

@@ -162,6 +162,7 @@ func (g *generator) tampering() {
 	file := g.spelled("a.db")
 	g.do("replica-make", file)
 	g.do("tamper-copy", file, "table="+pick(g, definitions, indexPages))
+	g.do("tamper-copy", file, "table="+definitions, "how=delete")
 	for _, cell := range deal(g.round, 15, cells) {
 		g.do("tamper-copy", file, "table="+cell[0], "column="+cell[1], g.row(), pick(g, "", "", "", "then=replace"))
 	}

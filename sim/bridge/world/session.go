@@ -24,6 +24,8 @@ type Session struct {
 	Receipt protocol.Receipt // What the call returned, if anything.
 	Claims  bool             // Whether the reply should name the task that the agent is left with.
 
+	DeniedAfter int // If not zero, each call beyond so many is denied, as after a change of token.
+
 	process           *Process
 	restores, rewinds int    // As the session began.
 	savedCommit       string // The job that the agent last saved as its commit.
@@ -45,7 +47,7 @@ func (w *World) noteTime(now protocol.Time) {
 func (s *Session) judge(err error) {
 	p, w := s.process, s.process.World
 	if w.Failure == nil {
-		s.Succeeded, s.Cut, s.Restored = err == nil, p.Dead() || p.waits > maxWaits, s.restores != w.restores
+		s.Succeeded, s.Cut, s.Restored = err == nil, p.Dead() || p.waits > maxWaits || errors.Is(err, client.ErrDenied), s.restores != w.restores
 		s.ClockWentBack = s.rewinds != w.rewinds
 		w.Report(w.Checker.CheckSession(&s.Session, w.State()))
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"bridgecheck/impl/client"
 	"bridgecheck/model/protocol"
 	"bridgecheck/properties"
 )
@@ -13,6 +14,9 @@ import (
 
 // send makes a call, and keeps what the caller saw of it.
 func (s *Session) send(op protocol.Op) (protocol.Reply, error) {
+	if s.DeniedAfter > 0 && len(s.Calls) >= s.DeniedAfter {
+		return protocol.Reply{}, client.ErrDenied
+	}
 	reply, err := s.process.Call(op)
 	call := properties.Call{Op: op, At: s.process.Time()}
 	if err == nil {

@@ -40,7 +40,7 @@ func (s *simulation) command(name string, kind properties.SessionKind, flags who
 	s.request(name, flags.Via, func(ctx context.Context, l *link) error {
 		began, wait := time.Now(), time.Duration(cmp.Or(flags.Seconds, defaultWait))*time.Second
 		judged := world.BeginSession(kind, s.state(), now())
-		judged.Capabilities = protocol.SetOf(capability)
+		judged.Capabilities, judged.Exits = protocol.SetOf(capability), true
 		ctx, deadline := session.WaitFor(ctx, wait)
 		c := &command{process: l.process, client: deadline.Client(l), session: &judged}
 		c.client.NewID = func() string { return s.newID(name) }
