@@ -8,11 +8,12 @@ package impl
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"bridgecheck/impl/brain"
 	"bridgecheck/impl/dispatch"

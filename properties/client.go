@@ -2,11 +2,12 @@ package properties
 
 import (
 	"cmp"
-	"encoding/json"
 	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"bridgecheck/model/protocol"
 )
@@ -62,9 +63,15 @@ func (c *Checker) requireReceiptText(report *protocol.Finish, receipt *protocol.
 
 var needlessEscape = regexp.MustCompile(`\\u00(26|3[ce])`) // Go's default for &, < and >.
 
+// fileText is the payload of a read_text job, or its result.
+type fileText struct {
+	Path string `json:"path"`
+	Text string `json:"text"`
+}
+
 // readOutcome returns the code that a read_text job must fail with, if any.
 func readOutcome(files fs.FS, lease protocol.Lease, report *protocol.Finish) protocol.Code {
-	var asked, got struct{ Path, Text string }
+	var asked, got fileText
 	_ = json.Unmarshal([]byte(lease.Payload), &asked) // Dispatch has passed it.
 	text, err := fs.ReadFile(files, strings.TrimPrefix(asked.Path, "/brain/"))
 	if err != nil || len(text) > protocol.MaxTextBytes {
@@ -176,7 +183,7 @@ var causalSubmission = Invariant{ID: "causal-submission", Rules: rules("C2"), Ne
 			c.fail("the client reported success, but had not seen job %q succeed", s.jobs[last].ID)
 		}
 		if last := len(s.jobs) - 1; s.Kind == Reading && s.Succeeded && last >= 0 && s.jobs[last].end != nil {
-			var file struct{ Text string }
+			var file fileText
 			if _ = json.Unmarshal([]byte(s.jobs[last].end.Job.Result), &file); file.Text != s.Text { // Another result has no text.
 				c.fail("the client returned the text %.40q, and job %q has %.40q", s.Text, s.jobs[last].ID, file.Text)
 			}
