@@ -88,11 +88,17 @@ var hindrances = []hindrance{
 	},
 	func(g *generator, finish scenarios.Step) {
 		g.pauseAbout(commitStored, finish)
-		g.dropJob()
+		g.dropJob(pick(g, drops...))
 	},
 	func(g *generator, finish scenarios.Step) {
 		g.pauseAbout(commitStored, finish)
 		g.blockExecutor(finish.Actor)
+	},
+	func(g *generator, finish scenarios.Step) { // The task's lease ends, and perhaps another agent frees the task.
+		g.pauseAbout(pick(g, 1, generationRead), finish)
+		if g.w.Apply(scenarios.JumpBy(protocol.DefaultTaskLeaseSeconds)); g.oneIn(2) {
+			g.setUpBrain("recover-stale")
+		}
 	},
 	func(g *generator, finish scenarios.Step) {
 		finish.Fault = scenarios.Fault{Kind: scenarios.CrashAfter, At: generationRead + g.IntN(commitSeen-generationRead)}

@@ -106,11 +106,11 @@ func (g *generator) backlogCommand(b *backlogShape) Command {
 	case b.brisk:
 	case (n < 3 || n == 5) && b.dependent:
 		return slices.Concat(Command{"delegate-task"}, g.backlogTask(b), lease)
-	case held.Checkpoint != "" && n < 6:
+	case held.Checkpoint != "" && n < 3:
 		return Command{"supersede-task-context", held.ID, "--context", strconv.Itoa(len(s.Events))}
-	case n == 2 || n == 3:
+	case held.Checkpoint == "" && 1 <= n && n < 4:
 		return slices.Concat(Command{"checkpoint", "--note", "x"}, lease)
-	case n == 4:
+	case n == 4, held.Checkpoint != "" && n < 7:
 		return Command{"recover-stale"}
 	}
 	return slices.Concat(Command{"commit", "--expected-workstream-generation", generationPlaceholder, "--result", "x"}, lease)

@@ -85,29 +85,43 @@ func (g *generator) waitingClient(transactions int) string {
 	return actor
 }
 
-// hinderSubmit drops the job for which a client waits, or leaves the client in doubt whether that job is stored.
-// A server that has been restarted with another token never settles that doubt.
+// submitInDoubt leaves a client in doubt whether the job of its nth call is stored.
+// A server that has been restarted with another token then never settles that doubt.
+func (g *generator) submitInDoubt(actor string, command Command, n int) {
+	doubt := scenarios.Fault{Kind: pick(g, scenarios.LoseReply, scenarios.CommitError), At: n}
+	g.w.Apply(scenarios.Step{Actor: actor, Action: &Submit{Command: command, DeniedAfter: pick(g, 0, n)}, Fault: doubt})
+}
+
+// hinderSubmit drops the job for which a client waits, or leaves the client in doubt.
 func (g *generator) hinderSubmit() {
-	if actor := g.schedule.Idle("x", "y"); g.oneIn(4) && !g.w.IsPaused(actor) {
-		doubt := scenarios.Fault{Kind: pick(g, scenarios.LoseReply, scenarios.CommitError), At: pick(g, 1, 1, 2)}
-		g.w.Apply(scenarios.Step{Actor: actor, Action: &Submit{Command: g.nextCommand(), DeniedAfter: g.IntN(4)}, Fault: doubt})
+	if actor := g.schedule.Idle("x", "y"); g.oneIn(3) && !g.w.IsPaused(actor) {
+		g.submitInDoubt(actor, g.nextCommand(), pick(g, 1, 1, 2)) // A new client asks for health first.
 	} else if actor := g.waitingClient(1); actor != "" {
-		g.dropJob()
+		g.dropJob(pick(g, drops...))
 		g.schedule.Resume(actor)
 	}
 }
 
-// dropJob has a worker lease a job, and die before or after executing it. The
-// job then ends with one of the unknown outcomes, of which expiry needs no step.
-func (g *generator) dropJob() {
+// A drop is a way in which a job can end with an unknown outcome, once its worker has died.
+type drop func(g *generator, job string)
+
+var drops = []drop{
+	func(*generator, string) {}, // Its lease expires while the client waits.
+	func(g *generator, _ string) { g.setUp("setup", &RaiseTransport{}) },
+	func(g *generator, job string) {
+		g.setUp("staller", &Result{Lease: Lease{Job: job}, Code: string(protocol.CodeTimeout)})
+	},
+	func(g *generator, job string) {
+		g.setUp("staller", &Result{Lease: Lease{Job: job}, Code: sized("C", protocol.MaxNameBytes+1)})
+	},
+}
+
+// dropJob has a worker lease a job, and die before or after executing it.
+func (g *generator) dropJob(end drop) {
 	crash := scenarios.Fault{Kind: scenarios.CrashAfter, At: 1 + g.IntN(2)}
 	g.w.Apply(scenarios.Step{Actor: "staller", Action: &Work{Poll: Poll{Worker: "staller"}}, Fault: crash})
-	switch job := find(g, g.w.State().Jobs, func(job *protocol.Job) bool { return isLeased(job) && job.Owner == "staller" }); {
-	case job == nil, g.oneIn(3):
-	case g.oneIn(2):
-		g.setUp("setup", &RaiseTransport{})
-	default:
-		g.setUp("staller", &Result{Lease: Lease{Job: job.ID}, Code: pick(g, string(protocol.CodeTimeout), g.longName("C", protocol.MaxNameBytes))})
+	if job := find(g, g.w.State().Jobs, func(job *protocol.Job) bool { return isLeased(job) && job.Owner == "staller" }); job != nil {
+		end(g, job.ID)
 	}
 }
 
@@ -121,7 +135,7 @@ func (g *generator) openForAgents() {
 		g.addTask()
 	}
 	join := &Join{Agent: "x"}
-	if deal(g, true, true, true, false) {
+	if deal(g, true, true, true, true, true, false) {
 		g.setUp("x", join)
 		g.finishDespite("x", deal(g, hindrances...), g.setUp)
 		g.length = g.IntN(3)

@@ -15,7 +15,7 @@ import (
 var crowds = [themes][]func(g *generator, size int){
 	ordering:   {(*generator).crowdQueue},
 	leases:     {(*generator).crowdLeases},
-	tasks:      {(*generator).crowdTasks, (*generator).crowdHolders},
+	tasks:      {(*generator).crowdTasks, (*generator).crowdTasks, (*generator).crowdHolders},
 	facts:      {(*generator).crowdFacts},
 	heartbeats: {(*generator).crowdFabric},
 	authority:  {(*generator).crowdLeases},

@@ -49,16 +49,21 @@ func (g *generator) replicate() {
 	}
 	r.Damage = rarely(g, 2, protocol.DamagedEvent, protocol.DamagedRow, protocol.Foreign, protocol.Forked, protocol.Forked)
 	if g.oneIn(2) && !g.w.IsPaused("operator") {
-		// The store moves on between the copy and its verification, so the two differ in length or in their last event.
-		g.w.Apply(scenarios.Step{Actor: "operator", Action: r, Pause: scenarios.Pause{Set: true}})
-		g.addTask()
-		if g.oneIn(2) { // A newer copy overtakes it.
-			g.setUp("setup", &Replicate{Name: pick(g, r.Name, r.Name, "r2")})
-		}
-		g.schedule.Resume("operator")
+		g.overtake(r)
 		return
 	}
 	g.do("operator", r)
+}
+
+// overtake moves the store on between a copy and its verification, so that the two differ in length or in their last event.
+func (g *generator) overtake(r *Replicate) {
+	g.w.Apply(scenarios.Step{Actor: "operator", Action: r, Pause: scenarios.Pause{Set: true}})
+	g.addTask()
+	if !g.oneIn(3) { // A newer copy overtakes it too.
+		g.setUp("setup", &Replicate{Name: pick(g, r.Name, r.Name, "r2")})
+		g.look()
+	}
+	g.schedule.Resume("operator")
 }
 
 // Restore makes the latest sound copy the store. The servers stop for it, so

@@ -81,7 +81,7 @@ func (g *generator) tryLimits() {
 
 // tryLargestPayload is a whole run. It costs as much as one, and so would each further step.
 func (g *generator) tryLargestPayload() {
-	g.setUp("sizer", &Enqueue{Job{ID: "largest", Command: plainestCommand, Pad: protocol.MaxPayloadBytes + deal(g, 0, 0, 1)}})
+	g.setUp("sizer", &Enqueue{Job{ID: "largest", Command: plainestCommand, Pad: protocol.MaxPayloadBytes + deal(g, 0, 0, 0, 1)}})
 	g.setUp("sizer", &Poll{Worker: "sizer"})
 	g.length, g.undrained = 0, true
 }

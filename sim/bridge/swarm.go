@@ -66,12 +66,27 @@ type weightedMove struct {
 	weight int
 }
 
+// Each theme's share of the seeds. With our client, many runs are one short table, and those can be frequent.
+// A subject that ticks has fewer themes for its Brain than ours, and as much to go wrong.
+var (
+	clientShares = weights{ordering: 3, leases: 3, inputs: 4, tasks: 1, facts: 1, heartbeats: 1, authority: 2, agents: 3, replicas: 2, backlogs: 6}
+	tickShares   = weights{ordering: 3, leases: 2, inputs: 2, tasks: 5, facts: 1, heartbeats: 2, authority: 2, backlogs: 3}
+	otherShares  = weights{ordering: 3, leases: 2, inputs: 2, tasks: 2, facts: 1, heartbeats: 1, authority: 1, replicas: 1, backlogs: 3}
+)
+
 func (g *generator) drawTheme() {
-	usual := []theme{ordering, ordering, ordering, leases, leases, inputs, inputs, tasks, tasks, facts, heartbeats, authority, agents, agents, agents, backlogs, backlogs, backlogs, replicas}
-	if g.has(protocol.HasTick) { // Its Brain has fewer themes than ours, and as much to go wrong.
-		usual = append(usual, tasks, tasks, tasks, heartbeats, authority)
+	shares, cards := otherShares, []theme(nil)
+	if g.has(protocol.HasClient) {
+		shares = clientShares
+	} else if g.has(protocol.HasTick) {
+		shares = tickShares
 	}
-	g.theme = deal(g, slices.DeleteFunc(usual, func(t theme) bool { return themeNeeds[t] != 0 && g.w.Offer.Abilities&themeNeeds[t] == 0 })...)
+	for t := range themes {
+		if themeNeeds[t] == 0 || g.w.Offer.Abilities&themeNeeds[t] != 0 {
+			cards = append(cards, slices.Repeat([]theme{t}, shares[t])...)
+		}
+	}
+	g.theme = deal(g, cards...)
 	g.length = pick(g, 12, 25, 25, 50)
 	if g.theme == agents || g.theme == replicas || g.has(protocol.HasTick) {
 		g.length /= 2 // Their steps cost the most.
@@ -166,9 +181,14 @@ func (g *generator) open() {
 			g.setUp("setup", &Run{g.command(protocol.CmdRegisterAgent)})
 		}
 	case inputs:
-		g.tryTable()
+		g.tryTable(g.tryPayloads, g.tryCommands, g.tryPaths, g.tryRows, g.tryLimits, g.tryLargestPayload, nil, nil)
+	case leases:
+		g.tryTable(g.tryDelays, g.tryDrops, nil, nil, nil)
+	case authority:
+		g.tryTable(g.tryChanges, nil)
 	case replicas:
 		g.addTask() // A copy of a store with no event can be neither old nor forked.
+		g.tryTable(g.tryCopies, g.tryCopies, g.restoreUnderClient, nil)
 	case backlogs:
 		g.workBacklog()
 	case agents:

@@ -41,13 +41,17 @@ func (g *generator) work() {
 	g.do(actor, &Work{g.anyPoll(), g.skews[actor]})
 }
 
-// workLate holds an executor up within a job, perhaps before it tries a call again, until about the end of the job's time or of its lease.
+// workLate holds an executor up within a job, until about the end of the job's time or of its lease.
 func (g *generator) workLate() {
+	timeout := pick(g, 1, 60)
+	g.holdUp(pick(g, "status", "verify-chain"), timeout, pick(g, 1, 1, 2), pick(g, timeout, timeout, protocol.QueueLeaseSeconds)+g.IntN(2))
+}
+
+// holdUp delays an executor after so many transactions, perhaps before it tries a call again.
+func (g *generator) holdUp(command string, timeout, after, delay int) {
 	const late = "late"
-	job := Job{ID: g.newID(), Priority: "1e9", Timeout: pick(g, 1, 60), Command: Command{pick(g, "status", "verify-chain")}}
-	g.setUp("setup", &Enqueue{job})
-	delay := pick(g, job.Timeout, job.Timeout, protocol.QueueLeaseSeconds) + g.IntN(2)
-	g.w.Apply(scenarios.Step{Actor: late, Action: &Work{Poll{Worker: late}, g.skews["p1"]}, Pause: scenarios.Pause{Set: true, After: pick(g, 1, 1, 2)}})
+	g.setUp("setup", &Enqueue{Job{ID: g.newID(), Priority: "1e9", Timeout: timeout, Command: Command{command}}})
+	g.w.Apply(scenarios.Step{Actor: late, Action: &Work{Poll{Worker: late}, g.skews["p1"]}, Pause: scenarios.Pause{Set: true, After: after}})
 	if g.oneIn(2) { // A call fails on the way.
 		g.w.Apply(scenarios.JumpBy(1))
 		fault := scenarios.Fault{Kind: pick(g, scenarios.LoseReply, scenarios.FailStatement, scenarios.CommitError), At: 1}
