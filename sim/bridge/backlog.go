@@ -59,7 +59,7 @@ var backlogShapes = []backlogShape{
 	{workstreams: []string{"w", "v"}, values: []string{"1", "2"}, tasks: 4, commands: 10, writes: []string{"q", "r"}},
 	{workstreams: []string{"w"}, values: []string{"1"}, tasks: 7, commands: 9, brisk: true, requires: []string{"go", "go2", "sql"}},
 	{workstreams: []string{"w"}, values: []string{"1", "2", "2"}, tasks: 7, commands: 7, brisk: true, requires: []string{"go", "go2"}},
-	{workstreams: []string{"w"}, values: []string{"1", "2"}, tasks: 4, commands: 10, dependent: true},
+	{workstreams: []string{"w"}, values: []string{"1", "2"}, tasks: 4, commands: 8, dependent: true, brisk: true},
 	{workstreams: []string{"w"}, values: []string{"1", "2"}, tasks: 5, commands: 6, dependent: true, deep: true},
 	{workstreams: []string{"w"}, values: []string{"1", "2"}, tasks: 3, commands: 12, facts: 4},
 	{workstreams: []string{"w", "w", "v"}, values: []string{"1", "1", "2"}, tasks: 6, commands: 12, facts: 2, dependent: true,

@@ -81,7 +81,9 @@ func (g *generator) tryLimits() {
 
 // tryLargestPayload is a whole run. It costs as much as one, and so would each further step.
 func (g *generator) tryLargestPayload() {
-	g.setUp("sizer", &Enqueue{Job{ID: "largest", Command: plainestCommand, Pad: protocol.MaxPayloadBytes + deal(g, 0, 0, 0, 1)}})
-	g.setUp("sizer", &Poll{Worker: "sizer"})
+	for past := range deal(g, 1, 1, 2) {
+		g.setUp("sizer", &Enqueue{Job{ID: g.newID(), Command: plainestCommand, Pad: protocol.MaxPayloadBytes + past}})
+		g.setUp("sizer", &Poll{Worker: "sizer" + strconv.Itoa(past)})
+	}
 	g.length, g.undrained = 0, true
 }

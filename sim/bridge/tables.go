@@ -60,8 +60,8 @@ func (g *generator) tryRows() {
 // tryDelays holds an executor up between each two of its transactions, until each side of the job's time and of its lease.
 func (g *generator) tryDelays() {
 	for _, after := range []int{1, 2} {
-		for _, delay := range []int{shortTimeout, shortTimeout + 1, protocol.QueueLeaseSeconds - g.IntN(2)} {
-			g.holdUp(pick(g, "status", "verify-chain", "verify-chain"), shortTimeout, after, delay)
+		for _, delay := range []int{shortTimeout, shortTimeout + 1, protocol.QueueLeaseSeconds - 1, protocol.QueueLeaseSeconds} {
+			g.holdUp("verify-chain", shortTimeout, after, delay) // No other command takes as many transactions.
 		}
 	}
 }

@@ -17,8 +17,7 @@ import (
 
 // replicas makes the copies that the implementation is asked to verify.
 type replicas struct {
-	foreign []byte     // The image of another store.
-	spare   []*replica // There are several only if verifications overlap.
+	spare []*replica // There are several only if verifications overlap.
 }
 
 // replica is a store that each copy overwrites, page by page. Loading the copy
@@ -34,40 +33,21 @@ func (r *replicas) close() {
 	}
 }
 
-func (r *replicas) take() (*replica, error) {
+// take returns a replica that holds the image.
+func (r *replicas) take(image []byte) (*replica, error) {
 	if last := len(r.spare) - 1; last >= 0 {
 		spare := r.spare[last]
 		r.spare = r.spare[:last]
-		return spare, nil
+		return spare, spare.copyFrom(image)
 	}
 	// Unlike ":memory:", this keeps its pages apart from its cache, which copyFrom must empty.
 	conn, err := base.Open("file:replica?vfs=memdb")
 	if err != nil {
 		return nil, err
 	}
-	if err := store.Migrate(conn); err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	return &replica{conn, store.On(conn)}, nil
-}
-
-// foreignImage returns a new store that has another identity than any Store.
-func (r *replicas) foreignImage() ([]byte, error) {
-	if r.foreign != nil {
-		return r.foreign, nil
-	}
-	machine := sqlite.NewMachine(sqlite.NoFiles)
-	defer machine.Close()
-	machine.Seed(2)
-	conn, err := machine.Open(sqlite.Memory)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close()
-	if err = store.Migrate(conn); err == nil {
-		r.foreign, err = conn.Image()
-	}
-	return r.foreign, err
+	fresh := &replica{conn, store.On(conn)}
+	err = conn.Exec(fmt.Sprintf("PRAGMA page_size = %d; PRAGMA temp_store = MEMORY", pageBytes(image)))
+	return fresh, errors.Join(err, fresh.copyFrom(image), conn.Exec("PRAGMA writable_schema = RESET")) // That loads the schema.
 }
 
 func (r *replica) copyFrom(image []byte) error {
@@ -77,7 +57,7 @@ func (r *replica) copyFrom(image []byte) error {
 		number++
 		err = errors.Join(err, r.conn.Exec("INSERT INTO sqlite_dbpage (pgno, data) VALUES (?, ?)", number, page))
 	}
-	for page := range slices.Chunk(image, int(binary.BigEndian.Uint16(image[pageSizeOffset:]))) {
+	for page := range slices.Chunk(image, pageBytes(image)) {
 		put(page)
 	}
 	put(nil) // The file ends here.
@@ -85,10 +65,12 @@ func (r *replica) copyFrom(image []byte) error {
 	return errors.Join(err, r.conn.Exec("COMMIT; PRAGMA shrink_memory"))
 }
 
-const pageSizeOffset = 16 // In the header of a SQLite file.
+// pageBytes reads the header of a SQLite file.
+func pageBytes(image []byte) int { return int(binary.BigEndian.Uint16(image[16:])) }
 
-// damages change the oldest event or some Brain row. With no history, both change the head.
+// damages change the identity, the oldest event or some Brain row. With no history, the last two change the head.
 var damages = map[protocol.Damage]string{
+	protocol.Foreign:      "UPDATE bridge_identity SET id = 'another store'",
 	protocol.DamagedEvent: "UPDATE brain_events SET at = at + 1 WHERE generation = 1; " + damageEmptyHead,
 	protocol.DamagedRow:   "UPDATE brain_tasks SET value = ~value WHERE seq = 1; UPDATE brain_agents SET role = role || '!'; " + damageEmptyHead,
 }
@@ -97,22 +79,15 @@ const damageEmptyHead = "UPDATE brain_head SET done = 1 WHERE generation = 0"
 
 // verifyReplica copies the store as it is now, and hands the copy to the implementation.
 func (s *Store) verifyReplica(bridge *impl.Bridge, op *protocol.VerifyReplica) error {
-	source := s.conn.Image
-	if op.Damage == protocol.Foreign {
-		source = s.replicas.foreignImage
-	}
-	image, err := source()
+	image, err := s.conn.Image()
 	if err != nil {
 		return err
 	}
-	replica, err := s.replicas.take()
+	replica, err := s.replicas.take(image)
 	if err != nil {
 		return err
 	}
 	defer func() { s.replicas.spare = append(s.replicas.spare, replica) }()
-	if err := replica.copyFrom(image); err != nil {
-		return err
-	}
 	if err := replica.conn.Exec(damages[op.Damage]); err != nil {
 		return err
 	}
