@@ -126,7 +126,7 @@ func (g *generator) dropJob(end drop) {
 }
 
 // openForAgents adds tasks, and lets an agent join. That often finds no executor at first.
-// In most runs the agent then goes straight to one hindrance, and meets no other on the way.
+// In most runs the agent then goes straight to its hindrances, and meets no other trouble on the way.
 func (g *generator) openForAgents() {
 	if g.oneIn(3) {
 		g.setUp("x", &Join{Agent: "x"})
@@ -138,7 +138,12 @@ func (g *generator) openForAgents() {
 	if deal(g, true, true, true, true, true, false) {
 		g.setUp("x", join)
 		g.finishDespite("x", deal(g, hindrances...), g.setUp)
-		g.length = g.IntN(3)
+		if g.w.Agent("x") != nil && !g.holdsTask("x") {
+			g.addTask()
+			g.setUp("x", &Renew{})
+		}
+		g.finishDespite("x", pick(g, hindrances...), g.setUp) // Joining costs as much as a hindrance, so the agent meets two.
+		g.length = g.IntN(2)
 	} else if g.do("x", join); g.oneIn(2) && g.w.Agent("x") != nil {
 		g.rejoin("x")
 	}

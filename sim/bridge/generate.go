@@ -77,8 +77,11 @@ func (g *generator) do(actor string, a scenarios.Action) {
 	g.schedule.Propose(scenarios.Step{Actor: actor, Action: a})
 }
 
-// setUp takes a step at once, with no pause or fault.
+// setUp takes a step at once, with no pause or fault. An actor that is paused finishes its last step first.
 func (g *generator) setUp(actor string, a scenarios.Action) {
+	if _, resumes := a.(*scenarios.Resume); !resumes && g.w.IsPaused(actor) {
+		g.setUp(actor, &scenarios.Resume{})
+	}
 	g.w.Apply(scenarios.Step{Actor: actor, Action: a})
 }
 
