@@ -50,9 +50,9 @@ bench: ## Measure against the peers, and write out/bench.json. Needs Spin and gc
 	go -C internal/bench run . $(ARGS)
 
 dist: ## Archive the committed source, with both programs built for this machine.
-	rm -rf dist && mkdir -p dist/bridgecheck
-	git archive HEAD | tar -x -C dist/bridgecheck
-	cd dist/bridgecheck && go build -trimpath -o bin/ ./cmd/...
+	rm -rf dist
+	git clone -q . dist/bridgecheck
+	cd dist/bridgecheck && go build -trimpath -o bin/ ./cmd/... && rm -rf .git # Go takes the version from git.
 	tar -czf dist/bridgecheck-$(VERSION)-$$(go env GOOS)-$$(go env GOARCH).tar.gz -C dist bridgecheck
 	rm -rf dist/bridgecheck
 
