@@ -165,3 +165,23 @@ func TestABusyGroupLetsAPlainWriterIn(t *testing.T) {
 		})
 	}
 }
+
+// lateWrite is a trailer that has one more write arrive when its batch is all but over.
+type lateWrite struct{ arrive func() }
+
+func (lateWrite) Run(*Tx) error { return nil }
+func (l lateWrite) Done(error)  { l.arrive() }
+
+func TestAWriteThatArrivesAsABatchEndsIsLed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // A write that is left waiting is then a deadlock.
+		f, late := openFile(t, tempPath(t)), make(chan error)
+		defer f.Close()
+		err := f.WriteThen(add("a"), lateWrite{func() {
+			go func() { late <- f.Write(add("b")) }()
+			synctest.Wait()
+		}})
+		if err = errors.Join(err, <-late); err != nil || text(t, f.Read, added) != "ab" {
+			t.Errorf("the writes left %q: %v", text(t, f.Read, added), err)
+		}
+	})
+}

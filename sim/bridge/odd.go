@@ -75,7 +75,7 @@ var oddCommands = []string{
 // oddPaths lie on both sides of D6.
 var oddPaths = []string{
 	`"/brain/JOIN_PROTOCOL.md"`, `"/brain/artifacts/a.txt"`, `"/brain/artifacts/full.txt"`, `"/brain/artifacts/over.txt"`,
-	`"/brain/artifacts/dir"`, `"/brain/artifacts/dir/b"`, `"/brain/artifacts/none"`, `"/brain/artifacts/..a"`,
+	`"/brain/artifacts/dir"`, `"/brain/artifacts/dir/b"`, `"/brain/artifacts/none"`, `"/brain/artifacts/..a"`, `"/brain/artifacts/grows"`,
 	`"/brain/artifacts/"`, `"/brain/artifacts"`, `"/brain/artifacts2/a"`, `"/brain/other"`, `"/brain/JOIN_PROTOCOL.md2"`, `"artifacts/a.txt"`,
 	`"/brain/artifacts/../JOIN_PROTOCOL.md"`, `"/brain/artifacts/./a.txt"`, `"/brain/artifacts//a.txt"`, `"/brain/artifacts/dir/.."`,
 	`"/brain/artifacts/a\\b"`, `"/brain/artifacts/a\u0000"`, `"/brain/other","Path":"/brain/artifacts/a.txt"`, `"/brain/artifacts/a.txt"} {`,

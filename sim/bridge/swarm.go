@@ -180,6 +180,8 @@ func (g *generator) open() {
 		for range pick(g, 1, 2, 2) {
 			g.setUp("setup", &Run{g.command(protocol.CmdRegisterAgent)})
 		}
+	case ordering:
+		g.tryTable(g.tryHolders, nil, nil, nil, nil)
 	case inputs:
 		g.tryTable(g.tryPayloads, g.tryCommands, g.tryPaths, g.tryRows, g.tryLimits, g.tryLargestPayload, nil, nil)
 	case leases:

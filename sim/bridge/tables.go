@@ -28,6 +28,10 @@ func (g *generator) tryPayloads() {
 	for _, payload := range oddPayloads {
 		g.dispatch(Job{Payload: payload})
 	}
+	long := sized("", pick(g, 300, 5000, 5000))
+	for _, last := range []string{"a", "b"} { // Only their ends tell these two apart.
+		g.dispatch(Job{Command: Command{"ensure-task", "twin", "--workstream", "w", "--value", "1", "--success", long + last}})
+	}
 }
 
 func (g *generator) tryCommands() {
@@ -54,6 +58,30 @@ func (g *generator) tryRows() {
 	for range 8 {
 		g.insertOdd()
 		g.edit()
+	}
+}
+
+// tryHolders ends a job that holds another back (S3, S4) in each way but its worker's report. The other must then run.
+func (g *generator) tryHolders() {
+	byHand := func(id string) {
+		g.setUp("sql", &Update{ID: id, Column: protocol.ColumnState, Value: string(protocol.Failed)})
+	}
+	ends := []func(id string){
+		byHand, byHand, // The first is never leased.
+		func(string) { g.setUp("operator", &RaiseTransport{}) },
+		func(string) { g.w.Apply(scenarios.JumpBy(protocol.QueueLeaseSeconds)) },
+	}
+	for _, pair := range [][2]string{{"register-agent a", "claim --agent a"}, {"commit", "status"}} {
+		for i, end := range ends {
+			holder := g.newID()
+			g.setUp("setup", &Enqueue{Job{ID: holder, Command: strings.Fields(pair[0])}})
+			g.setUp("setup", &Enqueue{Job{ID: g.newID(), Priority: "1", Command: strings.Fields(pair[1])}})
+			if i > 0 {
+				g.setUp("setup", &Poll{Worker: "holder"})
+			}
+			end(holder)
+			g.setUp("setup", &Work{Poll: Poll{Worker: "w1"}})
+		}
 	}
 }
 

@@ -45,6 +45,7 @@ func (r *run) displace(a *action) {
 	}
 	r.expectStatus(r.send("POST /jobs", r.server.token, bodies["POST /jobs"]), http.StatusServiceUnavailable)
 	r.expectStatus(r.send("GET /health", "", ""), http.StatusServiceUnavailable)
+	r.judge(commandline.Report{Body: encode(r.metrics()), Want: fields{"bridge_executor_healthy": 0}})
 	r.server.own = append(r.server.own, databaseFile+".rescued-*")
 	r.shutDown(r.server, false, commandline.Error)
 	r.server = nil

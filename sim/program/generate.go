@@ -51,7 +51,7 @@ func (g *generator) do(verb, operand string, rest ...string) {
 	}
 	if strings.HasPrefix(a.kind.options, anyCommand) {
 		rest = append([]string{g.maybe("text=yes"), g.maybe("via=" + pick(g, "flag", "env", "link", "url"))}, rest...)
-		if !g.exists(databaseFile) { // A link to nothing is refused.
+		if !g.exists(databaseFile) { // The step would be skipped.
 			rest = slices.DeleteFunc(rest, func(option string) bool { return option == "via=link" })
 		}
 	}

@@ -194,6 +194,7 @@ func (r *run) apply(step scenarios.Step) {
 	r.before, r.reply = r.now, ""
 	began := time.Now()
 	err := attempt(func() {
+		require(a.option("via") != "link" || r.exists(databaseFile)) // A link to nothing is rightly refused.
 		a.kind.play(r, a)
 		r.judge(commandline.Survival{In: "the database", Stored: r.before.tables, Found: r.now.tables})
 	})

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
-	"strings"
-	"testing/fstest"
 	"time"
 
 	"bridgecheck/impl/client"
@@ -51,15 +49,6 @@ func (s *Session) judge(err error) {
 		s.ClockWentBack = s.rewinds != w.rewinds
 		w.Report(w.Checker.CheckSession(&s.Session, w.State()))
 	}
-}
-
-// files is /brain as the simulated workers see it (D6).
-var files = fstest.MapFS{
-	"JOIN_PROTOCOL.md":   {Data: []byte("Register, then claim.")},
-	"artifacts/a.txt":    {Data: []byte("evidence")},
-	"artifacts/full.txt": {Data: []byte(strings.Repeat("x", protocol.MaxTextBytes))},
-	"artifacts/over.txt": {Data: []byte(strings.Repeat("x", protocol.MaxTextBytes+1))},
-	"artifacts/dir/b":    {},
 }
 
 // RunExecutor gives the real executor one turn, on a machine whose clock is ahead of the store's by skew.
