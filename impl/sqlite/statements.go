@@ -3,7 +3,7 @@ package sqlite
 // Statements keeps a connection's statements by their texts. The zero value is empty.
 type Statements struct {
 	byText map[string]Statement
-	// Most texts are long constants. Hashing one costs a tenth of running it, and comparing it with itself costs nothing.
+	// Most texts are long constants. Hashing one reads all of it, and comparing it with itself reads none.
 	byLength [256]struct {
 		text      string
 		statement Statement

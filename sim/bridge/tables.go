@@ -108,7 +108,7 @@ func (g *generator) tryDrops() {
 	g.submitInDoubt("x", plainestCommand, 1)
 }
 
-// tryChanges makes each kind of request around a change of what may run.
+// tryChanges makes several requests, each around a change of what may run.
 func (g *generator) tryChanges() {
 	for range 4 {
 		g.askAroundChange()
