@@ -52,7 +52,7 @@ bench: ## Measure against the peers, and write out/bench.json. Needs Spin and gc
 dist: ## Archive the committed source, with both programs built for this machine.
 	rm -rf dist
 	git clone -q . dist/bridgecheck
-	cd dist/bridgecheck && go build -trimpath -o bin/ ./cmd/... && rm -rf .git # Go takes the version from git.
+	cd dist/bridgecheck && go build -trimpath -buildvcs=true -o bin/ ./cmd/... && rm -rf .git # Go takes the version from git.
 	tar -czf dist/bridgecheck-$(VERSION)-$$(go env GOOS)-$$(go env GOARCH).tar.gz -C dist bridgecheck
 	rm -rf dist/bridgecheck
 
