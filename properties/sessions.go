@@ -25,7 +25,7 @@ type Session struct {
 	Kind      SessionKind
 	Calls     []Call
 	Succeeded bool   // Whether it returned no error.
-	Cut       bool   // Whether a crash or a deadline ended it.
+	Cut       bool   // Whether a crash, a deadline or a denied token ended it.
 	Restored  bool   // Whether a replica was restored meanwhile.
 	Done      string // The job that it reported as having taken effect.
 	Refused   string // The job that it reported as having none, for good.

@@ -123,9 +123,8 @@ func (g *generator) finishDespite(actor string, hinder hindrance, take func(stri
 		g.useClient()
 		return
 	}
-	if hinder(g, scenarios.Step{Actor: actor, Action: &Finish{}}); g.w.IsPaused(actor) {
-		g.setUp(actor, &scenarios.Resume{})
-	}
+	hinder(g, scenarios.Step{Actor: actor, Action: &Finish{}})
+	g.resumeIfPaused(actor)
 	for tries := 0; tries < 3 && g.holdsTask(actor) && g.w.LastReply(actor).Receipt == nil; tries++ {
 		take(actor, &Finish{})
 	}

@@ -79,10 +79,14 @@ func (g *generator) do(actor string, a scenarios.Action) {
 
 // setUp takes a step at once, with no pause or fault. An actor that is paused finishes its last step first.
 func (g *generator) setUp(actor string, a scenarios.Action) {
-	if _, resumes := a.(*scenarios.Resume); !resumes && g.w.IsPaused(actor) {
-		g.setUp(actor, &scenarios.Resume{})
-	}
+	g.resumeIfPaused(actor)
 	g.w.Apply(scenarios.Step{Actor: actor, Action: a})
+}
+
+func (g *generator) resumeIfPaused(actor string) {
+	if g.w.IsPaused(actor) {
+		g.w.Apply(scenarios.Step{Actor: actor, Action: &scenarios.Resume{}})
+	}
 }
 
 func (g *generator) asClient() string { return g.schedule.Idle("c1", "c2") }

@@ -101,9 +101,8 @@ func (g *generator) tryDrops() {
 	g.setUp("x", &Submit{Command: plainestCommand}) // The client then knows the bridge's health, and its next call is the insert.
 	for _, end := range drops {
 		g.w.Apply(scenarios.Step{Actor: "x", Action: &Submit{Command: plainestCommand}, Pause: scenarios.Pause{Set: true, After: 1}})
-		if g.dropJob(end); g.w.IsPaused("x") {
-			g.setUp("x", &scenarios.Resume{})
-		}
+		g.dropJob(end)
+		g.resumeIfPaused("x")
 	}
 	g.submitInDoubt("x", plainestCommand, 1)
 }

@@ -96,9 +96,7 @@ func (g *generator) race() {
 	for n := 1 + g.IntN(2); n > 0 && g.w.IsPaused(racer) && (!lastSecond || g.oneIn(3)); n-- {
 		g.upset(command)
 	}
-	if g.w.IsPaused(racer) {
-		g.setUp(racer, &scenarios.Resume{})
-	}
+	g.resumeIfPaused(racer)
 	if g.w.State().Writer != protocol.ValNative && !g.oneIn(4) {
 		g.setUp("setup", toValNative)
 	}

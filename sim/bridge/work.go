@@ -59,7 +59,7 @@ func (g *generator) holdUp(command string, timeout, after, delay int) {
 		delay = max(1, delay-1)
 	}
 	g.w.Apply(scenarios.JumpBy(delay))
-	g.setUp(late, &scenarios.Resume{})
+	g.w.Apply(scenarios.Step{Actor: late, Action: &scenarios.Resume{}})
 }
 
 // foldIntoWork makes one turn of work of a result, its executes and the poll before it.
